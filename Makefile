@@ -39,20 +39,23 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/src/ir/loops.o $(BUILD)/src/ops/sort/items.o: override CFLAGS += -O3
+$(BUILD)/src/ir/loops.o $(BUILD)/src/ops/fourier/fourier.o \
+  $(addprefix $(BUILD)/src/ops/reduce/,pick.o small.o) \
+  $(BUILD)/src/ops/algebra/batch.o $(BUILD)/src/ops/sort/items.o: override CFLAGS += -O3
 
-$(BUILD)/embedded.c: scripts/embed.lua $(TEXTS)
+$(BUILD)/embedded.c: scripts/embed.lua scripts/definitions.lua $(TEXTS)
 	@mkdir -p $(@D)
-	$(LUA) $^ > $@
+	$(LUA) scripts/embed.lua $(TEXTS) > $@
+	$(LUA) scripts/definitions.lua $(filter src/lua/library/%,$(TEXTS)) >> $@
 
-$(BUILD)/embedded.o: $(BUILD)/embedded.c
+$(BUILD)/embedded.o: $(BUILD)/embedded.c src/lua/frame.h
 	$(COMPILE) -c $< -o $@
 
-$(BUILD)/standin.so: $(wildcard spec/standin/*)
+$(BUILD)/mock.so: $(wildcard spec/mock/*)
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -fPIC -shared $(filter %.c,$^) -ldl -o $@
 
-.PHONY: all setup demo test bench clean
+.PHONY: all setup demo test long-checks bench clean
 
 setup:
 	@scripts/setup
@@ -60,8 +63,11 @@ setup:
 demo: $(BUILD)/perilune.so
 	@LUA_CPATH_5_4='$(BUILD)/?.so' $(LUA) examples/sines.lua
 
-test: $(BUILD)/perilune.so $(BUILD)/standin.so
-	@LUA='$(LUA)' PERILUNE_BUILD='$(BUILD)' scripts/test
+test: $(BUILD)/perilune.so $(BUILD)/mock.so
+	@LUA='$(LUA)' PERILUNE_BUILD='$(BUILD)' scripts/test $(SPECS)
+
+long-checks:
+	@scripts/check/run $(or $(CHECKS),long)
 
 bench: $(BUILD)/perilune.so
 	@scripts/bench/run $(ROWS)
@@ -72,7 +78,7 @@ clean:
 include $(wildcard scripts/make/*.mk)
 
 # In `make setup demo` the build waits for the packages, and in `make clean test` for the cleaning.
-$(OBJECTS) $(BUILD)/embedded.c $(BUILD)/standin.so: | $(filter setup,$(MAKECMDGOALS))
+$(OBJECTS) $(BUILD)/embedded.c $(BUILD)/mock.so: | $(filter setup,$(MAKECMDGOALS))
 ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif

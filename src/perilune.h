@@ -73,22 +73,34 @@ PERILUNE_API int perilune_release(lua_State *L, perilune_Memory *memory);
 
 struct DLManagedTensor; /* see <dlpack/dlpack.h> */
 
-/* Pushes an array over the tensor, and calls its deleter in the end. On failure it takes nothing.
- */
+/* Pushes an array over the tensor, and calls its deleter in the end.
+   On failure it takes nothing. */
 PERILUNE_API int perilune_from_dlpack(lua_State *L, struct DLManagedTensor *tensor);
 
 /* Shares the array at a stack index. Any thread may call the deleter, even after lua_close. */
 PERILUNE_API int perilune_to_dlpack(lua_State *L, int index, struct DLManagedTensor **tensor);
 
+/* The same for the tensors of DLPack 1, which can be marked read-only. */
+struct DLManagedTensorVersioned;
+PERILUNE_API int perilune_from_dlpack_versioned(lua_State *L,
+                                                struct DLManagedTensorVersioned *tensor);
+PERILUNE_API int perilune_to_dlpack_versioned(lua_State *L, int index,
+                                              struct DLManagedTensorVersioned **tensor);
+
 /* What perilune_limit fixes, so that no script can go past it. */
 enum {
-  PERILUNE_MEMORY = 1,  /* the most live bytes on one device */
-  PERILUNE_THREADS = 2, /* the most threads */
-  PERILUNE_FILES = 3,   /* 0: no loading, no saving and no disk cache */
-  PERILUNE_COMPILER = 4 /* 0: the CPU only interprets, and no process is started */
+  PERILUNE_MEMORY = 1,   /* the most live bytes on one device */
+  PERILUNE_THREADS = 2,  /* the most threads */
+  PERILUNE_FILES = 3,    /* 0: no loading, no saving and no disk cache */
+  PERILUNE_COMPILER = 4, /* 0: no compiler runs, not even a GPU driver's, and no process starts */
+  PERILUNE_DEVICES = 5   /* 0: scripts stay on the CPU, and no GPU driver is loaded */
 };
 
 PERILUNE_API int perilune_limit(lua_State *L, int what, int64_t value);
+
+/* Makes the kernels of a bundle from pn.savekernels run with no compiler, whatever the limits are.
+   It checks and copies the bytes. They are native code, so load only your own. */
+PERILUNE_API int perilune_load_kernels(lua_State *L, const void *bundle, size_t size);
 
 /* The module's part of one Lua state, good until that state is closed. */
 typedef struct perilune_Engine perilune_Engine;
@@ -101,8 +113,12 @@ PERILUNE_API perilune_Engine *perilune_engine(lua_State *L);
    code; lua_sethook does that. */
 PERILUNE_API void perilune_interrupt(perilune_Engine *engine);
 
-/* Takes back an interrupt that has stopped nothing, and tells whether there was one. Call it on the
-   state's thread, from a hook or between scripts. */
+/* An interrupt that is not used up: all work raises until perilune_cancel_interrupt, so a script's
+   pcall cannot outlive it. Any thread or signal handler may call this. */
+PERILUNE_API void perilune_halt(perilune_Engine *engine);
+
+/* Takes back a halt, or an interrupt that has stopped nothing, and tells whether there was one.
+   Call it on the state's thread, from a hook or between scripts. */
 PERILUNE_API int perilune_cancel_interrupt(perilune_Engine *engine);
 
 /* Hears of a long step, such as "reduce", about ten times a second, and then once with a `fraction`

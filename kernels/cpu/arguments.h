@@ -13,25 +13,26 @@ typedef i64 Index;
 #define BUFFER_BIND(name, T, k) T *const name = buffers[k];
 
 #define PARAM(k) p##k
-#define PARAMS const int *const stop NUMBERS(NUMBER_PARAM) BUFFERS(BUFFER_PARAM)
-#define ARGS stop NUMBERS(NUMBER_ARG) BUFFERS(BUFFER_ARG)
+#define PARAMS                                                                                     \
+  const int *const stop, u64 *const fault, char *restrict const locals                             \
+  NUMBERS(NUMBER_PARAM) BUFFERS(BUFFER_PARAM)
+#define ARGS stop, fault, locals NUMBERS(NUMBER_ARG) BUFFERS(BUFFER_ARG)
 #define BIND(call)                                                                                 \
   const u64 *const words = (call)->words;                                                          \
   void *const *const buffers = (call)->buffers;                                                    \
   const int *const stop = (call)->stop;                                                            \
+  u64 *const fault = (call)->faults;                                                               \
+  char *const locals = (call)->locals;                                                             \
   NUMBERS(NUMBER_BIND) BUFFERS(BUFFER_BIND)
 
-#define POLL if (__builtin_expect(__atomic_load_n(stop, __ATOMIC_RELAXED), 0)) return 0
+/* A failing check records its values if CLAIM lets it. */
+#define CLAIM(site) (fault[FAULT_SITE] = site, 1)
+#define RECORD(k, bits) fault[FAULT_VALUE(k)] = bits
 
-/* Where the next strip of a counted loop ends. No step can wrap on its way there. */
-enum { STRIP = 1 << 14 };
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define STRIP_UP(i, limit) LESSER(LESSER(i, __INT64_MAX__ - 2 * STRIP) + STRIP, limit)
-#define STRIP_DOWN(i, limit) GREATER(GREATER(i, 2 * STRIP - __INT64_MAX__) - STRIP, limit)
+#define OWN_HEAPS ((u8 *)locals)
 
-/* A short loop that was unrolled first would not be vectorised. */
-#define ROLLED _Pragma("GCC unroll 1")
-
-#define MATHS __attribute__((const, nothrow))
-#define VECTOR_MATHS __attribute__((const, nothrow, simd("notinbranch")))
+/* Elements take turns with the same heaps, so then their work must not overlap. */
+#if LOCALS
+#undef INDEPENDENT
+#define INDEPENDENT
+#endif

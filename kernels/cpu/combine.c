@@ -125,6 +125,13 @@ static SCALAR int by_chains(const Call *call) {
 #if COMMUTES
 
 #define SIZE LANES
+
+/* Memory would otherwise idle while a row's lanes are halved. */
+enum { CACHE_LINE = 64, AHEAD = 2048 };
+#define FETCH_AHEAD(field, T, k)                                                                   \
+  for (u64 at = 0; at < LANES * sizeof(T); at += CACHE_LINE)                                       \
+    __builtin_prefetch((char *)(b.field + i) + AHEAD + at);
+
 #define HALVE(half)                                                                                \
   ROLLED for (int l = 0; l < (half); l++) put(t, l, OP(get_Value(t, l), get_Value(t, l + (half))));
 
@@ -138,8 +145,10 @@ static int by_trees(const Call *call) {
     VALUE(POINT)
     i64 i = r * jb, end = i + n;
     for (int l = 0; l < LANES; l++) put(t, l, get_Item(b, i + l));
-    for (i += LANES; i + LANES <= end; i += LANES)
+    for (i += LANES; i + LANES <= end; i += LANES) {
+      ITEM(FETCH_AHEAD)
       for (int l = 0; l < LANES; l++) put(t, l, OP(get_Value(t, l), get_Item(b, i + l)));
+    }
     /* The elements left over go to the last lanes, so that whole vectors can be read. */
     int done = LANES - (int)(end - i);
     if (done < LANES) {
@@ -159,6 +168,13 @@ static int by_trees(const Call *call) {
 
 #define SIZE (TILE / FAN)
 
+/* AVX2 is slow to shuffle across its halves, which for a lone scalar would be most of the work. */
+#if defined __AVX2__ && !defined __AVX512F__ && !defined __clang__ && VALUE_WIDTH == 1
+#define IN_HALVES __attribute__((noinline, target("prefer-vector-width=128")))
+#else
+#define IN_HALVES
+#endif
+
 /* One level. Elements left over join the last result. Writing trails reading, so `t` may be `p`. */
 #define LEVEL(get, p, first)                                                                       \
   {                                                                                                \
@@ -173,7 +189,7 @@ static int by_trees(const Call *call) {
     m = groups;                                                                                    \
   }
 
-static int by_trees(const Call *call) {
+static IN_HALVES int by_trees(const Call *call) {
   OPEN(call)
   struct {
     VALUE(SPACE)

@@ -2,12 +2,11 @@
 
 #define EACH_LANE _Pragma("omp simd") for (u64 l = 0; l < GANG; l++)
 
-/* A turn of the gang takes about as long as EVEN turns of one element. Credit is the turns that
-   have been saved. Each gang is granted a little, so that one is tried now and then after a loss.
- */
+/* An iteration of the gang takes about as long as EVEN of one element. Credit is the iterations
+   saved. Each gang is granted a little, so that one is tried now and then after a loss. */
 enum { EVEN = 8, FIRST_CREDIT = 256, GRANT = 16 };
 
-#define TURN(head)                                                                                 \
+#define REPEAT(head)                                                                                 \
   if (any) {                                                                                       \
     if ((*credit += any - EVEN) < 0) return 1;                                                     \
     goto head;                                                                                     \

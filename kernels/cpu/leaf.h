@@ -26,6 +26,13 @@ typedef enum Leaf {
 */
 enum { LANES = 64, FAN = 4, TILE = 2048 };
 
+/*
+** A check that carries values leaves them, with its site, in one of FAULT_LANES records that start
+** as zeros. The records are interleaved, so that a vector of elements fills them by masked stores.
+*/
+enum { FAULT_LANES = 256, FAULT_SITE = 0 };
+#define FAULT_VALUE(k) (((k) + 1L) * FAULT_LANES)
+
 typedef struct Call {
   Leaf leaf;
   __INT64_TYPE__ n, rows;
@@ -33,6 +40,8 @@ typedef struct Call {
   const __UINT64_TYPE__ *words;
   void *const *buffers;
   const int *stop; /* once this is set, a loop may give up and leave any result */
+  __UINT64_TYPE__ *faults;
+  char *locals; /* room for one element's, if they are too large for the stack */
 } Call;
 
 #endif

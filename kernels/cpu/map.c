@@ -1,97 +1,62 @@
-/*
-** LEAF_MAP. INPUTS and OUTPUTS list (field, type, walk, source, run) for each stream. If the leaf
-** has an operator, it also does LEAF_TREE: all its rows, each of whole LANES, to the first output.
-*/
+/* LEAF_MAP. A leaf that has an operator also has one of the files that define map_and_reduce. */
 
-#define CONTIGUOUS(k) at##k + i
-#define CONSTANT(k) at##k
-#define STRIDED(k) at##k + i *step##k
+#define KEEP(field) ins[i - done].field = in.field;
 
-#define MEMORY(T, k, where) ((T *)base##k)[where]
-#define COUNTER(T, k, where) (T)(where)
-#define MEMBER(T, k, where) MEMBER##k(T)
-#define BESIDE(T, k, gap) (&MEMORY(T, k, STRIDED(k)))[gap]
-
-#define OPEN(field, T, walk, source, k, buffer)                                                    \
-  void *const base##k = runs[k].base;                                                              \
-  const u64 step##k = (u64)runs[k].step, jump##k = (u64)runs[k].jump;                              \
-  u64 at##k = (u64)runs[k].at;
-#define READ(field, T, walk, source, k, buffer) in.field = source(T, k, walk(k));
-#define WRITE(field, T, walk, source, k, buffer) source(T, k, walk(k)) = out.field;
-#define ADVANCE(field, T, walk, source, k, buffer) at##k += jump##k;
-
-#define BEGIN(call)                                                                                \
-  BIND(call)                                                                                       \
-  const Run *runs = (call)->runs;                                                                  \
-  const u64 n = (u64)(call)->n;                                                                    \
-  int error = 0;                                                                                   \
-  INPUTS(OPEN)                                                                                     \
-  OUTPUTS(OPEN)
-
-/* Declares `out`, and puts element i of the row in it. */
-#define COMPUTE                                                                                    \
+/* The same within the segment that begins at `done`. */
+#define MOVE(field, slope) at.field += (i - done) * (u64)(slope);
+#define COMPUTE_WITHIN                                                                             \
   Inputs in;                                                                                       \
   Item out = {0};                                                                                  \
+  Segment at = start;                                                                              \
   INPUTS(READ)                                                                                     \
-  int site = element(ARGS, in, &out);                                                              \
+  SLOPES(MOVE)                                                                                     \
+  int site = within(ARGS, in, at, &out);                                                           \
   error = site > error ? site : error;
 
-#ifdef COMMUTES
-
-#define JOIN(l, item) combine(ARGS, lanes[l], item, &lanes[l]);
-#define HALVE(half) ROLLED for (int l = 0; l < (half); l++) JOIN(l, lanes[l + (half)])
-
-/* The lanes stay in registers, and the elements never reach memory. */
-static int map_and_reduce(const Call *call) {
-  BEGIN(call)
-  Item lanes[LANES];
-  for (u64 i = 0; i < LANES; i++) {
-    COMPUTE
-    lanes[i] = out;
+/* Computes and writes elements first..end-1 of the row. */
+#if DETAILS
+#define EACH_ELEMENT(first, end, compute)                                                          \
+  for (u64 part = first; part < end; part += FAULT_LANES) {                                        \
+    u64 *const faults = fault;                                                                     \
+    const u64 lanes = LESSER(end - part, FAULT_LANES);                                             \
+    INDEPENDENT for (u64 l = 0; l < lanes; l++) {                                                  \
+      const u64 i = part + l;                                                                      \
+      u64 *const fault = faults + l;                                                               \
+      compute OUTPUTS(WRITE)                                                                       \
+    }                                                                                              \
   }
-  u64 start = LANES;
-  for (i64 row = call->rows; row > 0; row--, start = 0) {
-    for (; start < n; start += LANES) {
-      for (int l = 0; l < LANES; l++) {
-        const u64 i = start + l;
-        COMPUTE
-        JOIN(l, out)
-      }
-    }
-    INPUTS(ADVANCE)
-  }
-  HALVE(32) HALVE(16) HALVE(8) HALVE(4) HALVE(2) HALVE(1) const u64 i = 0;
-  const Item out = lanes[0];
-  OUTPUTS(WRITE)
-  return error;
-}
-
+#else
+#define EACH_ELEMENT(first, end, compute)                                                          \
+  INDEPENDENT for (u64 i = first; i < end; i++) { compute OUTPUTS(WRITE) }
 #endif
 
 int run(const Call *call) {
 #ifdef COMMUTES
-  if (call->leaf == LEAF_TREE) return map_and_reduce(call);
+  if (call->leaf != LEAF_MAP) return map_and_reduce(call);
 #endif
   BEGIN(call)
 #ifdef GANG
   i64 credit = FIRST_CREDIT;
 #endif
+#ifdef SLOPES
+  u64 plain = 1; /* elements to take as usual after a short segment; it doubles with each in a row */
+#endif
   for (i64 row = call->rows; row > 0; row--) {
     u64 done = 0;
 #ifdef GANG
     for (; done + GANG <= n; done += GANG) {
-      Inputs ins[GANG];
+      Inputs in = {0}, ins[GANG];
       Item outs[GANG];
       for (u64 i = done; i < done + GANG; i++) {
-        Inputs in = {0};
         INPUTS(READ)
-        ins[i - done] = in;
+        VARYING_INPUTS(KEEP)
       }
-      const int apart = (credit += GRANT) < EVEN || gang(ARGS, ins, outs, &credit);
-      for (int l = 0; apart && l < GANG; l++) {
-        outs[l] = (Item){0};
-        const int site = element(ARGS, ins[l], &outs[l]);
-        error = site > error ? site : error;
+      const u64 i = done;
+      INPUTS(READ)
+      const int apart = (credit += GRANT) < EVEN || gang(ARGS, in, ins, outs, &credit);
+      for (u64 i = done; apart && i < done + GANG; i++) {
+        COMPUTE
+        outs[i - done] = out;
       }
       for (u64 i = done; i < done + GANG; i++) {
         const Item out = outs[i - done];
@@ -99,11 +64,40 @@ int run(const Call *call) {
       }
     }
 #endif
-    INDEPENDENT
-    for (u64 i = done; i < n; i++) {
-      COMPUTE
-      OUTPUTS(WRITE)
+#if defined QUARTER && !defined SLOPES
+    /* A compiler takes as many elements as fill a vector of the loop's narrowest type. So a counter
+       that is a QUARTER as wide as the floats has it interleave four vectors of those. */
+    for (; done + 64 <= n; done += 64) {
+      QUARTER count = 0, kept = 0;
+      INDEPENDENT ROLLED for (u64 l = 0; l < 64; l++) {
+        const u64 i = done + l;
+        COMPUTE
+        OUTPUTS(WRITE)
+        kept ^= count++;
+      }
+      __asm__ volatile("" : : "r"(kept));
     }
+#endif
+#ifdef SLOPES
+    for (u64 length; done < n; done += length) {
+      const u64 i = done;
+      Inputs in;
+      Segment start;
+      INPUTS(READ)
+      length = n - done < LEAST_SEGMENT ? 0 : begin_segment(ARGS, in, &start);
+      if (length >= LEAST_SEGMENT) {
+        length = LESSER(length, n - done);
+        plain = 1;
+        EACH_ELEMENT(done, done + length, COMPUTE_WITHIN)
+      } else {
+        length = n - done < LEAST_SEGMENT ? n - done : LESSER(GREATER(length, plain), n - done);
+        plain = LESSER(2 * plain, LONGEST_SEGMENT);
+        EACH_ELEMENT(done, done + length, COMPUTE)
+      }
+    }
+#else
+    EACH_ELEMENT(done, n, COMPUTE)
+#endif
     INPUTS(ADVANCE)
     OUTPUTS(ADVANCE)
   }

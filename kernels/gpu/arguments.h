@@ -32,6 +32,10 @@ typedef struct {
 #define ARGS BUFFERS(BUFFER_ARG) words
 #define ENTER const Words *words = &passed;
 
+/* The first element to fail a check that carries values records them in FLAG; see codegen/key.h. */
+#define CLAIM(site) (swap_if_u32((GLOBAL u32 *)FLAG + 1, 0u, (u32)site) == 0)
+#define RECORD(k, bits) ((GLOBAL u64 *)FLAG)[1 + k] = bits
+
 #ifdef FLAG
 #define LEAVE(error)                                                                               \
   if (error) raise_flag(FLAG, error);

@@ -5,12 +5,18 @@
   {                                                                                                \
     Pack_##T pack;                                                                                 \
     EACH(v) pack.at[v] = values[v].field;                                                          \
-    PACKED(T, buffer, at) = pack;                                                                  \
+    PACKED(T, buffer, at) = pack.all;                                                              \
   }
 
 INLINE Value load_carry(PARAMS, Index at) {
   Value value;
   CARRIES(LOAD)
+  return value;
+}
+
+INLINE Value load_result(PARAMS, Index at) {
+  Value value;
+  RESULTS(LOAD)
   return value;
 }
 

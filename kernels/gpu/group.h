@@ -41,12 +41,12 @@ typedef struct {
   Index length; /* of the part; 0 for a thread with no line */
   Index slot;   /* the linear index of the part, in an inner x parts x outer box */
   int leading;  /* whether it is the first part of its line */
-} Seat;
+} Assignment;
 
 INLINE u32 groups_in_block(PARAMS) { return THREADS >> (int)(WORD(W_ACROSS) + WORD(W_ALONG)); }
 
-/* Seats a block, given its first group. Neighbouring threads get neighbouring lines. */
-INLINE Seat take_seat(PARAMS, Index group) {
+/* A thread's assignment, given its block's first group. Neighbouring threads get neighbouring lines. */
+INLINE Assignment assign(PARAMS, Index group) {
   const int across = (int)WORD(W_ACROSS), along = (int)WORD(W_ALONG);
   const Index inner = (Index)WORD(W_INNER), length = (Index)WORD(W_LENGTH);
   const Index part = (Index)WORD(W_PART), parts = (Index)WORD(W_PARTS);
@@ -54,7 +54,7 @@ INLINE Seat take_seat(PARAMS, Index group) {
   group += THREAD >> (across + along);
   Index row = group / bands, outer = row / parts, start = (row - outer * parts) * part;
   Index x = ((group - row * bands) << across) + (THREAD & ((1u << across) - 1));
-  Seat s;
+  Assignment s;
   s.y = (THREAD >> across) & ((1u << along) - 1);
   s.first = (outer * length + start) * inner + x;
   s.length = length - start < part ? length - start : part;
@@ -64,6 +64,6 @@ INLINE Seat take_seat(PARAMS, Index group) {
   return s;
 }
 
-#define EACH_SEAT(group)                                                                           \
+#define EACH_GROUP(group)                                                                           \
   for (Index group = (Index)WORD(W_FIRST) + (Index)BLOCK * groups_in_block(ARGS); group < (Index)WORD(W_END);          \
        group += (Index)BLOCKS * groups_in_block(ARGS))

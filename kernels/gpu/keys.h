@@ -30,10 +30,11 @@ INLINE Key rising_key(PARAMS, Key bits) {
   return key < (Key)PARAM(P_LIMIT) ? key : (Key)PARAM(P_LIMIT);
 }
 
-INLINE u32 digit_of(PARAMS, Key bits) {
-  u32 rising = (u32)(rising_key(ARGS, bits) >> (u32)PARAM(P_SHIFT));
-  return (rising ^ (u32)PARAM(P_REVERSE)) & (DIGITS - 1);
+INLINE u32 digit_at(PARAMS, Key bits, u32 shift) {
+  return ((u32)(rising_key(ARGS, bits) >> shift) ^ (u32)PARAM(P_REVERSE)) & (DIGITS - 1);
 }
+
+INLINE u32 digit_of(PARAMS, Key bits) { return digit_at(ARGS, bits, (u32)PARAM(P_SHIFT)); }
 
 /* A block's part of a line. Counts form a parts x digits x lines box, so that their running total
    in linear order is where each digit of each part ends in the output. */
@@ -42,9 +43,9 @@ typedef struct {
   Index slot, gap; /* of its count of digit 0, and from one digit to the next */
 } Part;
 
-INLINE Part find_part(PARAMS) {
+INLINE Part find_part(PARAMS, Index number) {
   const Index length = (Index)PARAM(P_LENGTH), size = (Index)PARAM(P_PART);
-  const Index parts = (Index)PARAM(P_PARTS), number = (Index)WORD(W_FIRST) + BLOCK;
+  const Index parts = (Index)PARAM(P_PARTS);
   const Index line = number / parts, part = number - line * parts;
   Part p;
   p.first = line * length + part * size;

@@ -1,14 +1,14 @@
 /* Stores every element. */
 
-#define WRITE(field, T, walk, source, k, buffer)                                                   \
-  MEMORY(buffer, AT(walk, MEMORY, k, 0)) = items[v].field;
-#define WRITE_WIDE(field, T, walk, source, k, buffer)                                              \
-  if (IS_##walk) {                                                                                 \
+#define WRITE(field, T, stride, source, k, buffer)                                                   \
+  MEMORY(buffer, AT(stride, MEMORY, k, 0)) = items[v].field;
+#define WRITE_WIDE(field, T, stride, source, k, buffer)                                              \
+  if (IS_##stride) {                                                                                 \
     Pack_##T pack;                                                                                 \
     EACH(v) pack.at[v] = items[v].field;                                                           \
-    PACKED(T, buffer, AT(walk, MEMORY, k, 0)) = pack;                                              \
+    PACKED(T, buffer, AT(stride, MEMORY, k, 0)) = pack.all;                                          \
   } else {                                                                                         \
-    EACH(v) MEMORY(buffer, AT(walk, MEMORY, k, v)) = items[v].field;                               \
+    EACH(v) MEMORY(buffer, AT(stride, MEMORY, k, v)) = items[v].field;                               \
   }
 
 INLINE void deposit(PARAMS, Index i, Index gap, int n, const Item *items) {

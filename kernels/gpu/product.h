@@ -2,7 +2,9 @@
 #ifndef PN_GPU_PRODUCT_H
 #define PN_GPU_PRODUCT_H
 
-enum { TILE_SHARE = 4 }; /* a thread has this many rows of a dense tile, and as many columns */
+/* A thread has two packs of rows of a dense tile, and as many of columns. A stage of the depth has
+   GEMM_STAGE steps. */
+enum { PACK_BYTES = 16, GEMM_STAGE = 8 };
 
 /* In a kernel, buffer k is of Type##k, and its array starts where parameter k says. The first holds
    the result. */

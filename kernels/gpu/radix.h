@@ -20,4 +20,11 @@ enum {
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
+/* A one-sweep sort (Adinets and Merrill, 2022) keeps these in SCRATCH, as offsets that start at 0:
+   the histogram of each pass; a count of the tiles that each has begun; and two sets of a state for
+   each digit of each tile, which the passes use in turn. A state is a count above two bits, which
+   tell whether it is of its own tile or of that and all before. */
+enum { MAX_PASSES = 8, TICKETS_AT = MAX_PASSES * DIGITS, STATES_AT = TICKETS_AT + DIGITS };
+enum { DIGIT_AGGREGATE = 1, DIGIT_PREFIX = 2, DIGIT_STATE_BITS = 2 };
+
 #endif

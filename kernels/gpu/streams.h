@@ -1,5 +1,5 @@
 /*
-** Reading elements by linear index. INPUTS and OUTPUTS list (field, type, walk, source, number,
+** Reading elements by linear index. INPUTS and OUTPUTS list (field, type, stride, source, number,
 ** buffer) for each stream. A thread takes VECTOR elements at a time, in one access if it can.
 */
 
@@ -7,7 +7,8 @@
 #define EACH(k) UNROLL for (int k = 0; k < VECTOR; k++)
 
 #define PACK(T)                                                                                    \
-  typedef struct ALIGNED(sizeof(T) * VECTOR < 16 ? sizeof(T) * VECTOR : 16) {                      \
+  typedef union {                                                                                  \
+    WIDE(T, VECTOR) all;                                                                           \
     T at[VECTOR];                                                                                  \
   } Pack_##T;
 PACK(i8) PACK(i16) PACK(i32) PACK(i64) PACK(u8) PACK(u16) PACK(u32) PACK(u64) PACK(f32)
@@ -48,28 +49,31 @@ INLINE Point locate(PARAMS, Index i) {
 OFFSET(offset_MEMORY, Index)
 OFFSET(offset_COUNTER, u64)
 
-#define AT(walk, source, k, next) (offset_##source(ARGS, p, k, walk(k)) + (next)*walk(k))
+#define AT(stride, source, k, next) (offset_##source(ARGS, p, k, stride(k)) + (next)*stride(k))
 #define MEMORY(buffer, at) buffer[(Index)(at)]
 #define COUNTER(buffer, at) (i64)(at)
-#define PACKED(T, buffer, at) (*(GLOBAL Pack_##T *)(buffer + (Index)(at)))
-#define IS_PACKED(walk, source) (IS_##walk && IS_##source)
-enum { IS_CONTIGUOUS = 1, IS_CONSTANT = 0, IS_STRIDED = 0, IS_MEMORY = 1, IS_COUNTER = 0 };
+#define PACKED(T, buffer, at) (*(GLOBAL WIDE(T, VECTOR) *)(buffer + (Index)(at)))
+enum { IS_CONTIGUOUS = 1, IS_CONSTANT = 0, IS_STRIDED = 0 };
 
-#define READ(field, T, walk, source, k, buffer) in[v].field = source(buffer, AT(walk, source, k, 0));
-#define READ_WIDE(field, T, walk, source, k, buffer) WIDE_##source(field, T, walk, k, buffer)
-#define WIDE_COUNTER(field, T, walk, k, buffer) EACH(v) in[v].field = (i64)AT(walk, COUNTER, k, v);
-#define WIDE_MEMORY(field, T, walk, k, buffer)                                                     \
-  if (IS_##walk) {                                                                                 \
-    Pack_##T pack = PACKED(T, buffer, AT(walk, MEMORY, k, 0));                                     \
+#define READ(field, T, stride, source, k, buffer) in[v].field = source(buffer, AT(stride, source, k, 0));
+#define READ_WIDE(field, T, stride, source, k, buffer) READ_WIDE_##source(field, T, stride, k, buffer)
+#define READ_WIDE_COUNTER(field, T, stride, k, buffer) EACH(v) in[v].field = (i64)AT(stride, COUNTER, k, v);
+#define READ_WIDE_MEMORY(field, T, stride, k, buffer)                                                \
+  if (IS_##stride) {                                                                                 \
+    Pack_##T pack;                                                                                   \
+    pack.all = PACKED(T, buffer, AT(stride, MEMORY, k, 0));                                          \
     EACH(v) in[v].field = pack.at[v];                                                              \
   } else {                                                                                         \
-    EACH(v) in[v].field = MEMORY(buffer, AT(walk, MEMORY, k, v));                                  \
+    EACH(v) in[v].field = MEMORY(buffer, AT(stride, MEMORY, k, v));                                  \
   }
 
 INLINE int highest(int a, int b) { return a > b ? a : b; }
 
 /* How many of VECTOR elements are there, when `left` remain. */
 INLINE int present(Index left) { return left < VECTOR ? (int)left : VECTOR; }
+
+/* FIELDS lists (field, type, number) for an Item. */
+#define KEEP_FIELD(field, T, k) items[v].field = item.field;
 
 /* Computes `n` elements, `gap` apart. All loads are issued before any is needed. */
 INLINE int fetch(PARAMS, Index i, Index gap, int n, Item *items) {
@@ -87,7 +91,7 @@ INLINE int fetch(PARAMS, Index i, Index gap, int n, Item *items) {
   EACH(v) {
     Item item = {0};
     if (v < n) error = highest(error, element(ARGS, in[v], &item));
-    items[v] = item;
+    FIELDS(KEEP_FIELD) /* Mesa loses some of a whole struct */
   }
   return error;
 }

@@ -17,15 +17,23 @@ enum {
   W_ACROSS,  /* log2 of the lines in a group */
   W_ALONG,   /* log2 of the threads that share a line */
   W_SHARE,   /* a thread starts this far after its neighbour along the line */
-  W_MODE,    /* of a scan */
+  W_START,   /* a serial scan may take several launches. This one does a line from W_START */
+  W_STOP,    /* to before W_STOP */
+  W_MODE,    /* a skeleton's own */
   FIXED_WORDS
 };
 
 enum { DIVISOR_WORDS = 3 }; /* size, multiplier, shift */
 
-/* The bits of W_MODE. */
+/* The bits of a scan's W_MODE. */
 enum { SCAN_SEEDED = 1, SCAN_EXCLUSIVE = 2, SCAN_TOTAL = 4, SCAN_WIDE = 8 };
 
-enum { SWEEP_TURNS = 4 }; /* vectors that a thread takes in a single-pass scan */
+enum { SINGLE_PASS_ROUNDS = 4 }; /* vectors that a thread takes in a single-pass scan */
+
+enum { TRANSPOSE_EDGE = 32 }; /* of a tile */
+
+/* A scatter's W_MODE, and the shared memory for its bins. */
+enum { UPDATE_ADD, UPDATE_MIN, UPDATE_MAX, UPDATE_MUL, UPDATE_AND, UPDATE_OR, UPDATE_XOR };
+enum { BIN_BYTES = 16 << 10 };
 
 #endif

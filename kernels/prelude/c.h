@@ -19,7 +19,15 @@ typedef _Bool flag;
 #define STD_f32(name) __builtin_##name##f
 #define STD_f64(name) __builtin_##name
 
-/* INDEPENDENT marks a loop whose turns may overlap, and SCALAR a function not worth vectorising. */
+/* For the maths of real.h. */
+#if defined FUSED_MATHS || (defined __AVX2__ && defined __FMA__)
+#define FUSES 1
+#else
+#define FUSES 0
+#endif
+
+/* INDEPENDENT marks a loop whose iterations may overlap, and SCALAR a function that is not worth
+   vectorising. */
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #define SCALAR
@@ -43,6 +51,25 @@ INLINE f64 join_halves(u64 a, u64 bias) {
 }
 #define AS_F64(a)                                                                                  \
   _Generic(a, i64 : join_halves(a, (u64)1 << 63), u64 : join_halves(a, 0), default : a)
+
+/* On the way to an f32, the bits that an f64 would round are folded into one that it keeps. */
+INLINE f64 join_for_f32(u64 a, u64 bias) {
+  u64 large = bias ? (a + ((u64)1 << 53)) >> 54 : a >> 53, low = large ? 0x7FF : 0;
+  return join_halves((a | ((a & low) + low)) & ~low, bias);
+}
+#define AS_F32(a)                                                                                  \
+  _Generic(a, i64 : join_for_f32(a, (u64)1 << 63), u64 : join_for_f32(a, 0), default : a)
+
+/* The other way, for a float that fits. Each half is rounded into the low bits of a sum. */
+INLINE u64 split_halves(f64 a) {
+  union {
+    f64 number;
+    u64 bits;
+  } shifter = {0x1.8p52}, high = {a * 0x1p-32 + 0x1.8p52},
+    low = {a - (high.number - 0x1.8p52) * 0x1p32 + 0x1.8p52};
+  return (high.bits << 32) + (low.bits - shifter.bits);
+}
+#define TRUNCATE(T, a) (T) split_halves(__builtin_trunc(a))
 #else
 #define AS_F64(a) (a)
 #endif

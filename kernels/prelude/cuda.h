@@ -28,6 +28,17 @@ typedef bool flag;
 #define STD_f64(name) name
 #define AS_F64(a) (a)
 
+/* `n` scalars that one access can move, or two if they pass 16 bytes. Narrow ones go as words. */
+template <int bytes> struct ALIGNED(bytes < 16 ? bytes : 16) Bytes { u32 words[bytes / 4]; };
+template <> struct Bytes<1> { u8 byte; };
+template <> struct Bytes<2> { u16 half; };
+#define WIDE(T, n) Bytes<sizeof(T) * (n)>
+
+INLINE f32 multiply_add(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }
+INLINE f64 multiply_add(f64 a, f64 b, f64 c) { return fma(a, b, c); }
+INLINE u64 multiply_add(u64 a, u64 b, u64 c) { return a * b + c; }
+#define MULTIPLY_ADD(sum, a, b) sum = multiply_add(a, b, sum);
+
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
 #define BLOCK blockIdx.x
@@ -65,10 +76,33 @@ INLINE u32 ballot_alike(u32 v, u32 bit) {
 #define mulhi_u64 __umul64hi
 #define raise_flag(p, site) atomicMax(p, site)
 
+/* Other blocks see this thread's earlier writes before its later ones. */
+#define FENCE() __threadfence()
+
+/* Goes in each iteration of a loop that waits for another block,
+   to leave the memory system free. */
+#if __CUDA_ARCH__ >= 700
+#define back_off() __nanosleep(40)
+#else
+#define back_off() FENCE()
+#endif
+
 #define peek_u32(p) (*(volatile u32 *)(p))
 #define peek_u64(p) (*(volatile u64 *)(p))
 #define swap_if_u32 atomicCAS
 #define swap_if_u64 atomicCAS
 #define fetch_add_u32 atomicAdd
 #define fetch_add_u64 atomicAdd
-#define fetch_add_real atomicAdd
+
+/* The updates that the hardware has; see atomic.h. */
+#define native_u32(name, Name) atomic##Name
+#define native_u64(name, Name) atomic##Name
+
+/* The f32 form flushes subnormal numbers to zero. That changes nothing if the addend is large
+   enough to absorb a subnormal element, and to leave no subnormal difference. */
+#define fetch_add_f32 atomicAdd
+#define adds_exactly_f32(b) (fabsf(b) >= 1e-30f)
+#if __CUDA_ARCH__ >= 600
+#define fetch_add_f64 atomicAdd
+#define adds_exactly_f64(b) true
+#endif

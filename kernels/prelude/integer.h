@@ -27,6 +27,13 @@ INLINE u64 sign_u64(u64 a) { return a != 0; }
 /* A logical shift left by any count. A negative one shifts right. */
 INLINE u64 shift(u64 a, u64 n) { return n < 64 ? a << n : 0 - n < 64 ? a >> (0 - n) : 0; }
 
+/* By adding neighbouring fields of 2, 4 and 8 bits, which vectorises. */
+INLINE u64 count_bits(u64 a) {
+  a -= a >> 1 & 0x5555555555555555u;
+  a = (a & 0x3333333333333333u) + (a >> 2 & 0x3333333333333333u);
+  return ((a + (a >> 4)) & 0x0F0F0F0F0F0F0F0Fu) * 0x0101010101010101u >> 56;
+}
+
 /* The low or the high 64 bits of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
 INLINE u64 philox(u64 key, u64 counter, u64 high) {
   u32 k0 = (u32)key, k1 = (u32)(key >> 32);

@@ -1,6 +1,6 @@
 # Coverage-guided fuzzing of the parsers, which needs clang and its libFuzzer.
 
-PARSERS ?= bytecode npy mtx table
+PARSERS ?= bytecode npy mtx table safetensors media
 FUZZ_SECONDS ?= 600
 
 FUZZER = $(BUILD)/libfuzzer

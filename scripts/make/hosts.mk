@@ -1,12 +1,19 @@
 # The hosts among the examples and the specs.
 
-HOSTS := $(addprefix $(BUILD)/hosts/,host particles guest loader plus)
+HOSTS := $(addprefix $(BUILD)/hosts/,host particles flock guest loader plus)
 LINK_HOST = -Isrc $(LUA_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $< \
 	$(BUILD)/libperilune.a $(LUA_LIBS) $(LIBRARIES) -o $@
 
 $(BUILD)/hosts/%: examples/%.c $(BUILD)/libperilune.a
 	@mkdir -p $(@D)
 	$(CC) $(LINK_HOST)
+
+# The flock again, with the kernels that two seconds of it use.
+$(BUILD)/hosts/flock_kernels.c: $(BUILD)/hosts/flock examples/flock.lua
+	PERILUNE_CACHE_DIR=$(abspath $(BUILD))/cache/perilune $^ 125 $@ > /dev/null
+
+$(BUILD)/hosts/flock_bundled: examples/flock.c $(BUILD)/hosts/flock_kernels.c
+	$(CC) -DBUNDLED $(BUILD)/hosts/flock_kernels.c $(LINK_HOST)
 
 $(BUILD)/hosts/%: spec/hosts/%.c $(BUILD)/libperilune.a
 	@mkdir -p $(@D)

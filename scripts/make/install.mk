@@ -27,9 +27,11 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MODULEDIR ?= $(PREFIX)/lib/lua/5.4
 DATADIR ?= $(PREFIX)/share/perilune
+CMAKEDIR = $(LIBDIR)/cmake/perilune
+CMAKE_FILES = perilune-config.cmake perilune-config-version.cmake
 LUA_PACKAGE ?= lua5.4
 
-VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' src/lua/module.c)
+VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' src/base/version.h)
 RELEASE = perilune-$(VERSION)
 
 # What a rock holds.
@@ -55,13 +57,17 @@ install: all install-module
 		'Requires: $(LUA_PACKAGE)' 'Cflags: -I"$${includedir}"' 'Libs: -L"$${libdir}" -lperilune' \
 		'Libs.private: $(LIBRARIES)' | \
 		install -Dm644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/perilune.pc'
+	for file in $(CMAKE_FILES); do \
+		sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|; s|@LIBRARIES@|$(LIBRARIES)|' \
+			scripts/cmake/$$file | install -Dm644 /dev/stdin '$(DESTDIR)$(CMAKEDIR)'/$$file || exit; done
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/perilune' '$(DESTDIR)$(INCLUDEDIR)/perilune.h' \
 		$(foreach f,libperilune.a libperilune.so $(SONAME) pkgconfig/perilune.pc,'$(DESTDIR)$(LIBDIR)/$f') \
+		$(foreach f,$(CMAKE_FILES),'$(DESTDIR)$(CMAKEDIR)/$f') \
 		$(foreach f,perilune.so perilune/mpi.so,'$(DESTDIR)$(MODULEDIR)/$f') \
 		$(foreach f,perilune.lua perilune/mpi.lua,'$(DESTDIR)$(DATADIR)/definitions/$f')
-	for folder in '$(DESTDIR)$(MODULEDIR)/perilune' \
+	for folder in '$(DESTDIR)$(MODULEDIR)/perilune' '$(DESTDIR)$(CMAKEDIR)' \
 		$(foreach f,definitions/perilune definitions/ /,'$(DESTDIR)$(DATADIR)/$f'); do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 

@@ -19,6 +19,11 @@ $(BUILD)/src/mpi/embedded.c: scripts/embed.lua $(wildcard src/mpi/*.lua) | $(fil
 $(BUILD)/src/mpi/embedded.o: $(BUILD)/src/mpi/embedded.c
 	$(COMPILE) -c $< -o $@
 
+$(BUILD)/hosts/funneled: spec/mpi/funneled.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(MPI_CFLAGS) $(CFLAGS) $< $(LUA_LIBS) $(MPI_LIBRARIES) -pthread -o $@
+
+test: $(if $(MPI_MODULE),$(BUILD)/hosts/funneled)
 module test bench: $(MPI_MODULE)
 
 -include $(MPI_OBJECTS:.o=.d)

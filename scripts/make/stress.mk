@@ -16,7 +16,7 @@ STRESS = LUA_CPATH_5_4='$(BUILD)/?.so;;' PERILUNE_CACHE_DIR=$(abspath $(BUILD))/
 IN_FOLDER = folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && $(STRESS)
 RUN_PROGRAMS = $(LUA) spec/programs/run.lua $(PROGRAMS) $(FIRST_SEED)
 
-.PHONY: fuzz fuzz-programs faults large soak coverage
+.PHONY: fuzz fuzz-programs faults growth large soak coverage
 
 fuzz: fuzz-programs
 
@@ -25,11 +25,15 @@ fuzz-programs: $(BUILD)/perilune.so
 	$(STRESS) PERILUNE_JIT=always $(RUN_PROGRAMS) $(STRESS_SECONDS)
 	$(STRESS) PERILUNE_DEVICE=opencl $(RUN_PROGRAMS) $(STRESS_SECONDS)
 
-faults: $(BUILD)/faults.so $(BUILD)/standin.so
-	$(IN_FOLDER) PERILUNE_JIT=never $(LUA) spec/faults/run.lua "$$folder" all host lua system
-	$(IN_FOLDER) PERILUNE_JIT=always $(LUA) spec/faults/run.lua "$$folder" all host system
-	$(IN_FOLDER) PERILUNE_DEVICE=cuda PERILUNE_CUDA_LIBRARY=$(BUILD)/standin.so \
-		PERILUNE_NVRTC_LIBRARY=$(BUILD)/standin.so $(LUA) spec/faults/run.lua "$$folder" all device driver
+faults: $(BUILD)/faults.so $(BUILD)/mock.so
+	$(IN_FOLDER) PERILUNE_JIT=never $(LUA) spec/faults/run.lua "$$folder" all host lua system interrupt
+	$(IN_FOLDER) PERILUNE_JIT=always $(LUA) spec/faults/run.lua "$$folder" all host system interrupt
+	$(IN_FOLDER) PERILUNE_JIT=always $(LUA) spec/faults/run.lua "$$folder" programs lua
+	$(IN_FOLDER) PERILUNE_DEVICE=cuda PERILUNE_CUDA_LIBRARY=$(BUILD)/mock.so \
+		PERILUNE_NVRTC_LIBRARY=$(BUILD)/mock.so $(LUA) spec/faults/run.lua "$$folder" all device driver
+
+growth: $(BUILD)/perilune.so
+	$(IN_FOLDER) $(LUA) spec/stress/growth.lua "$$folder"
 
 large: $(BUILD)/perilune.so
 	$(IN_FOLDER) $(LUA) spec/stress/large.lua "$$folder"

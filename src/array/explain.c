@@ -6,33 +6,35 @@
 #include "array/lower.h"
 #include "exec/grid.h"
 #include "exec/job.h"
-#include "ir/arith.h"
+#include "ir/optimise.h"
+#include "ir/print.h"
+#include "ir/typed.h"
 
 enum { MAX_NAMED = 1024 };
 
-/* Each cell gets one line, and is then called by its number. */
+/* Each storage gets one line, and is then called by its number. */
 typedef struct Listing {
   Text *t;
   int count;
-  const Cell *cells[MAX_NAMED];
+  const Storage *storages[MAX_NAMED];
 } Listing;
 
-static int number_of(const Listing *l, const Cell *cell) {
+static int number_of(const Listing *l, const Storage *storage) {
   for (int k = 0; k < l->count; k++)
-    if (l->cells[k] == cell) return k + 1;
+    if (l->storages[k] == storage) return k + 1;
   return 0;
 }
 
 static void write_operand(const Listing *l, const Array *x) {
-  Scalar t = array_scalar(x);
-  if (!x->cell && is_float(t))
-    text_format(l->t, "%.14g", arith_convert_word(x->number, t, F64).f64);
-  else if (!x->cell) text_format(l->t, "%" PRId64, x->number.i);
-  else if (!x->cell->buffer && !x->cell->node) text_add(l->t, "range");
-  else if (x->type == x->cell->type && array_count(x) == x->cell->count &&
+  Word w;
+  if (!x->storage) typed_convert_words(x->type, &x->number, type_of(F64), &w);
+  if (!x->storage && is_float(type_domain(x->type))) text_format(l->t, "%.14g", w.f64);
+  else if (!x->storage) text_format(l->t, "%" PRId64, x->number.i);
+  else if (holds_nothing(x->storage)) text_add(l->t, "range");
+  else if (x->type == x->storage->type && array_count(x) == x->storage->count &&
            layout_is_dense(&x->shape, &x->layout))
-    text_format(l->t, "a%d", number_of(l, x->cell));
-  else text_format(l->t, "view(a%d)", number_of(l, x->cell));
+    text_format(l->t, "a%d", number_of(l, x->storage));
+  else text_format(l->t, "view(a%d)", number_of(l, x->storage));
 }
 
 static void write_node(const Listing *l, const Node *n) {
@@ -51,16 +53,16 @@ static void write_node(const Listing *l, const Node *n) {
   if (!infix) text_add(l->t, ")");
 }
 
-static void list_cell(Listing *l, const Cell *cell) {
-  if (!cell || (!cell->buffer && !cell->node) || number_of(l, cell)) return;
-  for (int k = 0; cell->node && k < cell->node->count && l->count < MAX_NAMED; k++)
-    list_cell(l, cell->node->operands[k].array.cell);
+static void list_storage(Listing *l, const Storage *storage) {
+  if (!storage || holds_nothing(storage) || number_of(l, storage)) return;
+  for (int k = 0; storage->node && k < storage->node->count && l->count < MAX_NAMED; k++)
+    list_storage(l, storage->node->operands[k].array.storage);
   if (l->count == MAX_NAMED) return;
-  l->cells[l->count++] = cell;
-  text_format(l->t, "  a%d: %s = ", l->count, type_name(cell->type).at);
-  if (cell->node) write_node(l, cell->node);
-  else text_format(l->t, "%" PRId64 " stored elements", cell->count);
-  if (cell->reason) text_format(l->t, ", stored because %s", cell->reason);
+  l->storages[l->count++] = storage;
+  text_format(l->t, "  a%d: %s = ", l->count, type_name(storage->type).at);
+  if (storage->node) write_node(l, storage->node);
+  else text_format(l->t, "%" PRId64 " stored elements", storage->count);
+  if (storage->reason) text_format(l->t, ", stored because %s", storage->reason);
   text_add(l->t, "\n");
 }
 
@@ -69,7 +71,10 @@ static bool write_source(Context *cx, Device *device, const Array *x, Text *t) {
   Buffer result = {.device = device};
   Layout dense = layout_dense(&x->shape);
   Plan *p = lower_elements(cx, device, x, NULL);
-  if (!p) return false;
+  if (!p || !code_optimise_lowered(cx, &p->element) || !plan_check(cx, p)) return false;
+  text_add(t, "\n\nIR of one element:\n");
+  code_print(t, p->element.at, p->element.count);
+  text_format(t, "\nkernel for %s:\n", device->id);
   for (int k = 0; k < x->type->width; k++)
     plan_output(p, x->type->scalars[k], plan_buffer(p, &result, x->type->scalars[k]), &dense);
   return is_cpu(device) ? job_map_text(cx, p, t) : grid_map_text(cx, p, t);
@@ -80,9 +85,8 @@ bool array_explain(Context *cx, const Array *x, Text *t) {
   Device *device = arrays_place(cx, &x, 1);
   if (!device) return false;
   text_format(t, "shape %s of %s, fused as:\n", shape_name(&x->shape).at, type_name(x->type).at);
-  list_cell(&l, x->cell);
+  list_storage(&l, x->storage);
   text_add(t, "  result = ");
   write_operand(&l, x);
-  text_format(t, "\n\nkernel for %s:\n", device->id);
   return write_source(cx, device, x, t) && text_check(cx, t);
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/write.h"
+
 /* GPU kernels take a buffer to start on a boundary, for their wide loads. */
 enum { GPU_ALIGNMENT = 64, WIDEST_SCALAR = 8 };
 
@@ -60,7 +62,7 @@ static Region *new_region(Context *cx, const Region *span) {
   *r = *span;
   if (tsearch(r, &cx->regions, compare_regions)) return r;
   free(r);
-  context_starve(cx, "out of memory on the host");
+  context_out_of_memory(cx, "out of memory on the host");
   return NULL;
 }
 
@@ -92,8 +94,8 @@ Loan *loans_at(Context *cx, const void *address) {
 
 Loan *loans_near(const Loan *loan) { return loan && loan->region ? loan->region->loans : NULL; }
 
-bool loan_check(Context *cx, const Cell *cell) {
-  return !is_revoked(cell) ||
+bool loan_check(Context *cx, const Storage *storage) {
+  return !is_revoked(storage) ||
          fail(cx, "the host has revoked the array's memory; :copy() what must outlast a loan");
 }
 
@@ -103,6 +105,12 @@ void memory_pack(Memory *m) {
     m->strides[d] = item_size;
     if (__builtin_mul_overflow(item_size, m->shape.size[d], &item_size)) item_size = MAX_BYTES;
   }
+}
+
+void memory_interleave(Memory *m) {
+  m->item_size = type_size(m->type);
+  for (int k = 0; k < m->type->width; k++)
+    m->offsets[k] = (int64_t)k * scalar_size(m->type->scalars[k]);
 }
 
 /* The bytes that the scalars of one element cover, from its address. */
@@ -177,7 +185,7 @@ static int64_t gcd(int64_t a, int64_t b) { return b ? gcd(b, a % b) : llabs(a); 
 /* Positions count scalars, or else the longest step that reaches every struct. */
 static int64_t choose_unit(const Memory *m) {
   int64_t unit = 0;
-  if (!is_tuple(m->type)) return type_size(m->type);
+  if (!has_planes(m->type)) return type_size(m->type);
   for (int d = 0; d < m->shape.rank && shape_count(&m->shape) > 0; d++)
     if (m->shape.size[d] > 1) unit = gcd(unit, m->strides[d]);
   return unit ? unit : WIDEST_SCALAR;
@@ -199,16 +207,16 @@ static void lay_out(Loan *loan, const Memory *m) {
   memcpy(loan->offsets, m->offsets, sizeof loan->offsets);
   loan->buffer = (Buffer){.device = m->device,
                           .bytes = lead + span.high - span.low + 1,
-                          .struct_size = is_tuple(m->type) ? m->item_size : 0,
+                          .struct_size = has_planes(m->type) ? m->item_size : 0,
                           .address = (void *)(low - (uintptr_t)lead)};
 }
 
-static Loan *attach_loan(Context *cx, Cell *cell, const Loan *model, const Buffer *buffer) {
+static Loan *attach_loan(Context *cx, Storage *storage, const Loan *model, const Buffer *buffer) {
   Loan *loan = context_alloc(cx, sizeof *loan);
   if (!loan) return NULL;
   *loan = *model;
-  loan->cell = cell;
-  if (enlist(cx, loan, (uintptr_t)buffer->address, buffer->bytes)) return cell->loan = loan;
+  loan->storage = storage;
+  if (enlist(cx, loan, (uintptr_t)buffer->address, buffer->bytes)) return storage->loan = loan;
   free(loan);
   return NULL;
 }
@@ -219,47 +227,84 @@ Array *loan_new(Context *cx, const Memory *m) {
   Array *x = check_memory(cx, m) ? array_blank(cx, m->device, m->type, &m->shape) : NULL;
   if (!x) return NULL;
   lay_out(&model, m);
-  if (!attach_loan(cx, x->cell, &model, &model.buffer)) return NULL;
+  if (!attach_loan(cx, x->storage, &model, &model.buffer)) return NULL;
   x->layout = model.layout;
-  x->cell->count = layout_span(&x->shape, &x->layout, &positions) ? positions.high + 1 : 0;
-  x->cell->buffer = &x->cell->loan->buffer;
+  x->storage->count = layout_span(&x->shape, &x->layout, &positions) ? positions.high + 1 : 0;
+  x->storage->buffer = &x->storage->loan->buffer;
   return x;
 }
 
 Memory loan_memory(const Array *x) {
-  const Cell *cell = x->cell;
-  int64_t unit = is_lent(cell) ? cell->loan->unit : scalar_size(array_scalar(x));
+  const Storage *storage = x->storage;
+  int64_t unit = is_lent(storage) ? storage->loan->unit : scalar_size(array_scalar(x));
   Memory m = {.data = array_memory(x, 0),
-              .device = cell->buffer->device,
+              .device = storage->buffer->device,
               .type = x->type,
               .shape = x->shape,
-              .item_size = is_tuple(x->type) ? cell->loan->item_size : type_size(x->type),
-              .readonly = cell->loan && cell->loan->readonly};
+              .item_size = is_number(x->type) ? type_size(x->type) : storage->loan->item_size,
+              .readonly = storage->loan && storage->loan->readonly};
   for (int d = 0; d < x->shape.rank; d++) m.strides[d] = x->layout.stride[d] * unit;
-  if (!is_tuple(x->type)) return m;
-  for (int k = 0; k < x->type->width; k++) m.offsets[k] = cell->loan->offsets[x->plane + k];
+  if (is_number(x->type)) {
+    memory_interleave(&m);
+    return m;
+  }
+  for (int k = 0; k < x->type->width; k++) m.offsets[k] = storage->loan->offsets[x->plane + k];
   m.data -= m.offsets[0];
   return m;
 }
 
-bool loan_hold(Context *cx, const Array *x, bool expose) {
-  Cell *cell = x->cell;
-  if (!cell->loan && !attach_loan(cx, cell, &(Loan){0}, cell->buffer)) return false;
-  cell->loan->holds++;
-  cell->loan->exposures += expose;
+/* The elements are written through a loan of the new buffer, which then passes to the storage. A
+   position keeps its meaning, so views and readers stay as they are. */
+bool loan_interleave(Context *cx, Storage *storage) {
+  Array whole = {.storage = storage,
+                 .type = storage->type,
+                 .shape = shape_vector(storage->count),
+                 .layout = {0, {1}}};
+  Memory m = {.device = storage->buffer->device, .type = whole.type, .shape = whole.shape};
+  memory_interleave(&m);
+  memory_pack(&m);
+  Buffer *buffer = buffer_new(cx, m.device, storage->count * m.item_size);
+  if (!buffer) return false;
+  m.data = buffer->address;
+  const Array *fresh = loan_new(cx, &m);
+  if (!fresh) {
+    buffer_release(cx, buffer);
+    return false;
+  }
+  Storage *from = fresh->storage;
+  from->loan->owned = buffer;
+  if (!array_write(cx, fresh, &whole)) return false;
+  buffer_release(cx, storage->buffer);
+  storage->buffer = from->buffer;
+  storage->loan = from->loan;
+  storage->loan->storage = storage;
+  from->buffer = NULL;
+  from->loan = NULL;
   return true;
 }
 
-void loan_let_go(Context *cx, Cell *cell, bool exposed) {
-  cell->loan->exposures -= exposed;
-  if (--cell->loan->holds == 0 && !is_lent(cell)) loan_end(cx, cell);
+bool loan_hold(Context *cx, const Array *x, bool expose) {
+  Storage *storage = x->storage;
+  if (!storage->loan && !attach_loan(cx, storage, &(Loan){0}, storage->buffer)) return false;
+  storage->loan->holds++;
+  storage->loan->exposures += expose;
+  storage->buffer->sharers += expose;
+  return true;
+}
+
+/* The other side may have let go with its kernels still queued. A device that is lost has none. */
+void loan_let_go(Context *cx, Storage *storage, bool exposed) {
+  if (exposed) device_wait_all(cx, storage->buffer->device);
+  storage->buffer->sharers -= exposed;
+  storage->loan->exposures -= exposed;
+  if (--storage->loan->holds == 0 && !is_lent(storage)) loan_end(cx, storage);
 }
 
 /* The addresses of scalar `k` of the elements. */
 static Span plane_span(const Array *x, int k) {
   Span s;
-  Layout l = cell_layout(x->cell, x->plane + k, &x->layout);
-  int64_t size = scalar_size(x->type->scalars[k]), base = (intptr_t)x->cell->buffer->address;
+  Layout l = storage_layout(x->storage, x->plane + k, &x->layout);
+  int64_t size = scalar_size(x->type->scalars[k]), base = (intptr_t)x->storage->buffer->address;
   layout_span(&x->shape, &l, &s);
   return (Span){base + s.low * size, base + (s.high + 1) * size - 1};
 }
@@ -274,7 +319,7 @@ static Span array_span(const Array *x) {
 }
 
 bool loans_overlap(const Array *a, const Array *b) {
-  if (!cells_mingle(a->cell, b->cell) || is_revoked(a->cell)) return false;
+  if (!storage_may_alias(a->storage, b->storage) || is_revoked(a->storage)) return false;
   Span x = array_span(a), y = array_span(b);
   return x.low <= y.high && y.low <= x.high;
 }
@@ -285,11 +330,12 @@ void loan_revoke(Context *cx, Loan *loan) {
   delist(cx, loan);
 }
 
-void loan_end(Context *cx, Cell *cell) {
-  Loan *loan = cell->loan;
+void loan_end(Context *cx, Storage *storage) {
+  Loan *loan = storage->loan;
   if (loan->region) loan_revoke(cx, loan);
-  if (loan->unit) cell->buffer = NULL;
+  if (loan->unit) storage->buffer = NULL;
+  if (loan->owned) buffer_release(cx, loan->owned);
   if (loan->give_back) loan->give_back(loan->arg);
-  cell->loan = NULL;
+  storage->loan = NULL;
   free(loan);
 }

@@ -1,3 +1,9 @@
+/*
+** The nodes under an array are walked depth first, each at a position in its storage. A position
+** stays affine in the domain's indices for as long as layouts compose, and a stored operand is then
+** a stream. Where they do not, or a function computes an index, it becomes an instruction and the
+** operand a LOAD. A node that is met again at the same position is lowered once.
+*/
 #include "array/lower.h"
 
 #include <stdlib.h>
@@ -5,14 +11,15 @@
 
 #include "array/loan.h"
 #include "array/position.h"
+#include "array/protect.h"
 #include "array/transfer.h"
-#include "ir/arith.h"
+#include "ir/typed.h"
 
-enum { MAX_MEMOS = 512, MAX_PLACES = 2048, STACK_ROOM = 4 * MAX_CODE };
+enum { MAX_MEMOS = 512, STACK_ROOM = 4 * MAX_CODE };
 
 /* A node already lowered at a position. Its scalars are on the stack. */
 typedef struct Memo {
-  const Cell *cell;
+  const Storage *storage;
   Position at;
   const int *scalars;
 } Memo;
@@ -22,15 +29,16 @@ typedef struct Place {
   Position at;
 } Place;
 
-/* The stack holds lists of instructions, and only grows. Past any limit, the plan is marked full.
- */
+/* The stack holds lists of instructions, and only grows.
+   Past any limit, the plan is marked full. */
 typedef struct Lowering {
-  Builder b;
+  PlanRoutine b;
   Context *cx;
   bool weighing; /* only counting, with no device */
   bool failed;
+  Storage *past; /* that was met, and must be restored before a second try */
   int written_count, memo_count, place_count, top;
-  const Cell *written[MAX_CAPTURED];
+  const Storage *written[MAX_CAPTURED];
   Memo memos[MAX_MEMOS];
   Place places[MAX_PLACES];
   int stack[STACK_ROOM];
@@ -49,101 +57,115 @@ static int *push(Lowering *lw, int count) {
   return lw->stack + lw->top - count;
 }
 
-static int find_buffer(Lowering *lw, Cell *cell, Scalar type) {
-  Buffer *buffer = cell->buffer;
+static int find_buffer(Lowering *lw, Storage *storage, Scalar type) {
+  Buffer *buffer = storage->buffer;
   if (!lw->weighing && buffer->device != lw->b.plan->device)
-    buffer = cell_bring(lw->cx, cell, lw->b.plan->device);
-  lw->failed |= !buffer || (!lw->weighing && !loan_check(lw->cx, cell));
+    buffer = storage_bring(lw->cx, storage, lw->b.plan->device);
+  lw->failed |= !buffer || (!lw->weighing && !loan_check(lw->cx, storage));
   return plan_buffer(lw->b.plan, buffer, type);
 }
 
-static bool is_written(const Lowering *lw, const Cell *cell) {
+static bool is_written(const Lowering *lw, const Storage *storage) {
   for (int k = 0; k < lw->written_count; k++)
-    if (lw->written[k] == cell || cells_mingle(lw->written[k], cell)) return true;
+    if (lw->written[k] == storage || storage_may_alias(lw->written[k], storage)) return true;
   return false;
 }
 
 /* The form of a host's struct is a constant, as it would be in the host's own loop. */
-static int find_member(const Lowering *lw, const Cell *cell, int plane, int where) {
+static int find_member(const Lowering *lw, const Storage *storage, int plane, int where) {
   Code *code = lw->b.code;
-  int64_t size = scalar_size(cell->type->scalars[plane]);
-  if (is_tuple(cell->type)) {
-    where = arith_binary(code, OP_MUL, where, code_int(code, I64, cell_step(cell, plane)));
-    where =
-        arith_binary(code, OP_ADD, where, code_int(code, I64, cell->loan->offsets[plane] / size));
+  int64_t size = scalar_size(storage->type->scalars[plane]);
+  if (is_tuple(storage->type)) {
+    where = arith_binary(code, OP_MUL, where, code_int(code, I64, storage_step(storage, plane)));
+    where = arith_binary(code, OP_ADD, where,
+                         code_int(code, I64, storage->loan->offsets[plane] / size));
   }
-  if (is_cpu(cell->device)) return where;
+  if (is_cpu(storage->device)) return where;
   return arith_binary(code, OP_ADD, where,
-                      builder_param(&lw->b, I64, (Word){.i = cell->loan->lead / size}));
+                      routine_param(&lw->b, I64, (Word){.i = storage->loan->lead / size}));
 }
 
 /* A LOAD, a STORE or an atomic update. */
-static int access(Lowering *lw, Op op, Cell *cell, int plane, const Position *at, int operand) {
-  Scalar type = cell->type->scalars[plane];
-  int where = position_value(&lw->b, at), buffer = find_buffer(lw, cell, type);
-  if (is_lent(cell)) where = find_member(lw, cell, plane, where);
+static int access(Lowering *lw, Op op, Storage *storage, int plane, const Position *at,
+                  int operand) {
+  Scalar type = storage->type->scalars[plane];
+  int where = position_value(&lw->b, at), buffer = find_buffer(lw, storage, type);
+  if (is_lent(storage)) where = find_member(lw, storage, plane, where);
   else if (plane)
     where = arith_binary(lw->b.code, OP_ADD, where,
-                         builder_param(&lw->b, I64, (Word){.i = cell_plane(cell, plane)}));
+                         routine_param(&lw->b, I64, (Word){.i = storage_plane(storage, plane)}));
   return code_form(lw->b.code, op, type, buffer, where, operand);
 }
 
 /* Streams are read before the element starts, so they will not do for what it may write. */
-static int read_plane(Lowering *lw, Cell *cell, int plane, const Position *at) {
-  if (at->value != AFFINE || !has_streams(&lw->b) || is_written(lw, cell))
-    return access(lw, OP_LOAD, cell, plane, at, 0);
-  Scalar type = cell->type->scalars[plane];
-  Layout layout = cell_layout(cell, plane, &at->layout);
-  int stream = plan_input(lw->b.plan, type, find_buffer(lw, cell, type), &layout);
+static int read_plane(Lowering *lw, Storage *storage, int plane, const Position *at) {
+  if (at->value != AFFINE || !has_streams(&lw->b) || is_written(lw, storage))
+    return access(lw, OP_LOAD, storage, plane, at, 0);
+  Scalar type = storage->type->scalars[plane];
+  Layout layout = storage_layout(storage, plane, &at->layout);
+  int stream = plan_input(lw->b.plan, type, find_buffer(lw, storage, type), &layout);
   return code_form(lw->b.code, OP_INPUT, type, stream, 0, 0);
 }
 
 static int write_plane(Lowering *lw, Op op, const Array *x, int k, Position at, int operand) {
   int plane = x->plane + k;
-  for (const Node *n; (n = x->cell->node) && n->window; plane += x->plane) {
+  for (const Node *n; (n = x->storage->node) && n->window; plane += x->plane) {
     x = &n->operands[0].array;
     at = position_through(&lw->b, &at, &n->shape, &x->layout);
   }
-  return x->cell->buffer ? access(lw, op, x->cell, plane, &at, operand) : operand;
+  return x->storage->buffer ? access(lw, op, x->storage, plane, &at, operand) : operand;
 }
 
-static const int *lower_node(Lowering *lw, const Cell *cell, const Position *at);
+static const int *lower_node(Lowering *lw, const Storage *storage, const Position *at);
 
-/* Gives scalars first..first+count-1 of an array's element at a position of its cell. */
+static void meet_past(Lowering *lw, Storage *storage, int count, int *out) {
+  lw->past = storage;
+  lw->failed = true;
+  memset(out, 0, (size_t)count * sizeof *out);
+}
+
+/* Gives scalars first..first+count-1 of an array's element at a position of its storage. */
 static void lower_array(Lowering *lw, const Array *x, const Position *at, int first, int count,
                         int *out) {
-  Cell *cell = x->cell;
-  if (!cell) *out = builder_param(&lw->b, array_scalar(x), x->number);
-  else if (cell->node)
-    memcpy(out, lower_node(lw, cell, at) + x->plane + first, (size_t)count * sizeof *out);
-  else if (!cell->buffer) *out = position_value(&lw->b, at);
+  Storage *storage = x->storage;
+  if (!storage) *out = routine_param(&lw->b, array_scalar(x), x->number);
+  else if (storage->node)
+    memcpy(out, lower_node(lw, storage, at) + x->plane + first, (size_t)count * sizeof *out);
+  else if (storage->past) meet_past(lw, storage, count, out);
+  else if (!storage->buffer) *out = position_value(&lw->b, at);
   else
-    for (int k = 0; k < count; k++) out[k] = read_plane(lw, cell, x->plane + first + k, at);
+    for (int k = 0; k < count; k++) out[k] = read_plane(lw, storage, x->plane + first + k, at);
 }
 
-/* A function being copied into the plan. `map` gives each instruction's new number; or for an
+/* A function being copied into the plan. Its map gives each instruction's new number; or for an
    ARRAY or a SUBSCRIPT its old one, and for a PLACE its number among the places. */
 typedef struct Inlining {
-  const Function *f;
+  Inliner base;
+  Lowering *lw;
   const Word *params;
   const Array *const *arrays;
-  const int *inputs;
-  int *outputs, *map;
 } Inlining;
 
 static int add_place(Lowering *lw, const Inlining *in, const Ins *place) {
   int indices[MAX_DIMS], count = 0;
-  const Ins *code = in->f->code, *root = &code[place->arg[0]];
+  const Ins *code = in->base.f->code, *root = &code[place->arg[0]];
   for (; root->op == OP_SUBSCRIPT; root = &code[root->arg[0]]) count++;
   const Ins *link = &code[place->arg[0]];
-  for (int d = count; d-- > 0; link = &code[link->arg[0]]) indices[d] = in->map[link->arg[1]];
+  for (int d = count; d-- > 0; link = &code[link->arg[0]]) indices[d] = in->base.map[link->arg[1]];
   const Array *x = in->arrays[root->n];
+  bool by_axes = x->first && count == x->shape.rank;
+  for (int d = 0; by_axes && d < count; d++)
+    indices[d] = arith_binary(lw->b.code, OP_SUB, indices[d],
+                              routine_param(&lw->b, I64, (Word){.i = x->first[d] - 1}));
   lw->b.plan->full |= lw->place_count == MAX_PLACES;
   if (lw->b.plan->full) return 0;
-  const char *message = place->n ? in->f->sites[place->n] : NULL;
-  bool whole = x->cell && x->layout.offset == 0 && array_count(x) == x->cell->count;
+  const char *message = place->n ? in->base.f->sites[place->n] : NULL;
+  bool whole = x->storage && x->layout.offset == 0 && array_count(x) == x->storage->count;
+  ErrorSite *site = &lw->b.plan->sites[lw->b.plan->site_count];
   lw->places[lw->place_count] =
       (Place){x, position_indexed(&lw->b, indices, count, &x->shape, &x->layout, whole, message)};
+  for (; by_axes && site < &lw->b.plan->sites[lw->b.plan->site_count]; site++)
+    site->shift = x->first[site->dimension > 0 ? site->dimension - 1 : 0] - 1;
   return lw->place_count++;
 }
 
@@ -156,113 +178,122 @@ static int get(Lowering *lw, const Place *place, int k) {
 }
 
 static int measure(const Lowering *lw, const Array *x, int d) {
-  return builder_param(&lw->b, I64, (Word){.i = d ? shape_size(&x->shape, d - 1) : array_count(x)});
+  int64_t v = array_count(x);
+  if (d > AXIS_FIRST) v = d - AXIS_FIRST <= x->shape.rank ? array_first(x, d - AXIS_FIRST - 1) : 1;
+  else if (d) v = shape_size(&x->shape, d - 1);
+  return routine_param(&lw->b, I64, (Word){.i = v});
 }
 
 static int use_place(Lowering *lw, const Ins *ins) {
   const Place *place = &lw->places[ins->arg[0]];
   if (ins->op == OP_GET) return get(lw, place, ins->n);
-  if (ins->op == OP_PUT)
-    return write_plane(lw, OP_STORE, place->array, ins->n, place->at, ins->arg[1]);
-  return write_plane(lw, ins->op, place->array, 0, place->at, ins->arg[1]);
+  Op op = ins->op == OP_PUT ? OP_STORE : ins->op;
+  return write_plane(lw, op, place->array, ins->n, place->at, ins->arg[1]);
 }
 
-static int copy_instruction(Lowering *lw, const Inlining *in, int i) {
-  Ins ins = in->f->code[i];
-  for (int k = 0; k < op_info[ins.op].arity; k++) ins.arg[k] = in->map[ins.arg[k]];
+static void copy_check(const Lowering *lw, const Inlining *in, int i) {
+  const Ins *check = &in->base.f->code[i];
+  const char *message = in->base.f->sites[check->n];
+  int condition = in->base.map[check->arg[0]], count = check_details(check);
+  if (count)
+    code_check_values(lw->b.code, condition, plan_site(lw->b.plan, (ErrorSite){.message = message}),
+                      &in->base.map[i - count], count);
+  else routine_check(&lw->b, condition, message);
+}
+
+static int copy_instruction(const Inliner *base, Ins ins, int i) {
+  const Inlining *in = (const Inlining *)base;
+  Lowering *lw = in->lw;
+  if (has_stopped(lw)) return -1;
   switch (ins.op) {
-  case OP_INPUT: return in->inputs[ins.n];
-  case OP_PARAM: return builder_param(&lw->b, ins.type, in->params[ins.n]);
-  case OP_OUTPUT: return in->outputs[ins.n] = ins.arg[0];
-  case OP_CHECK: builder_check(&lw->b, ins.arg[0], in->f->sites[ins.n]); return 0;
+  case OP_PARAM: return routine_param(&lw->b, ins.type, in->params[ins.n]);
+  case OP_DETAIL: return ins.arg[0];
+  case OP_CHECK: copy_check(lw, in, i); return 0;
   case OP_ARRAY:
   case OP_SUBSCRIPT: return i;
-  case OP_SIZE: return measure(lw, in->arrays[in->f->code[ins.arg[0]].n], ins.n);
-  case OP_PLACE: return add_place(lw, in, &in->f->code[i]);
+  case OP_SIZE: return measure(lw, in->arrays[in->base.f->code[ins.arg[0]].n], ins.n);
+  case OP_PLACE: return add_place(lw, in, &in->base.f->code[i]);
   default:
     return ins.op == OP_GET || ins.op == OP_PUT || is_atomic(ins.op) ? use_place(lw, &ins)
                                                                      : code_add(lw->b.code, ins);
   }
 }
 
-static void inline_function(Lowering *lw, Inlining in) {
-  int places = lw->place_count;
-  in.map = push(lw, in.f->count);
-  for (int i = 0; i < in.f->count && !has_stopped(lw); i++)
-    in.map[i] = copy_instruction(lw, &in, i);
+static void inline_function(Lowering *lw, Closure c, const int *inputs, int *outputs) {
+  int places = lw->place_count, *map = push(lw, c.function->count);
+  Inlining in = {{c.function, inputs, outputs, map, copy_instruction}, lw, c.params, c.arrays};
+  if (!has_stopped(lw)) function_inline(&in.base);
   lw->place_count = places;
 }
 
-static const Cell *root_cell(const Array *x) {
-  while (x->cell->node && x->cell->node->window) x = &x->cell->node->operands[0].array;
-  return x->cell;
+static const Storage *root_storage(const Array *x) {
+  while (x->storage->node && x->storage->node->window) x = &x->storage->node->operands[0].array;
+  return x->storage;
 }
 
 static void call_function(Lowering *lw, const Node *n, const int *inputs, int *outputs) {
   const Array *arrays[MAX_CAPTURED];
   for (int k = 0; k < n->function->arrays; k++) {
     arrays[k] = &n->operands[n->arity + k].array;
-    if (n->function->written >> k & 1) lw->written[lw->written_count++] = root_cell(arrays[k]);
+    if (n->function->written >> k & 1) lw->written[lw->written_count++] = root_storage(arrays[k]);
   }
-  inline_function(lw, (Inlining){n->function, n->params, arrays, inputs, outputs, NULL});
+  inline_function(lw, (Closure){.function = n->function, .params = n->params, .arrays = arrays},
+                  inputs, outputs);
 }
 
-/* A power is told from a square when the plan is made, so that neither pays for the other. */
-static int raise_to_number(const Lowering *lw, const Array *exponent, int a, int b, Scalar type) {
-  a = arith_convert(lw->b.code, a, type);
-  bool square = arith_convert_word(exponent->number, array_scalar(exponent), F64).f64 == 2;
-  return code_op(lw->b.code, square ? OP_MUL : OP_POW, type, a,
-                 square ? a : arith_convert(lw->b.code, b, type), 0);
+static void call_operator(const Lowering *lw, const Storage *storage, const int *inputs, int *out) {
+  Requirement r = node_operate(lw->b.code, storage->node, storage->type, inputs, out);
+  if (r.message) routine_check(&lw->b, r.holds, r.message);
 }
 
-static int call_operator(Lowering *lw, const Node *n, Scalar type, const int *args) {
-  Op op = n->op;
-  if (op == OP_UNIFORM || op == OP_NORMAL || op == OP_DRAW)
-    return arith_random(lw->b.code, op, type, args);
-  if (op == OP_POW && !n->operands[1].array.cell)
-    return raise_to_number(lw, &n->operands[1].array, args[0], args[1], type);
-  if ((op == OP_IDIV || op == OP_MOD) && !is_float(type))
-    builder_check(&lw->b, args[1],
-                  op == OP_MOD ? "integer division by zero, in %"
-                               : "integer division by zero, in //");
-  return arith_apply(lw->b.code, op, args, 0);
-}
-
-static const int *recall(const Lowering *lw, const Cell *cell, const Position *at) {
+static const int *recall(const Lowering *lw, const Storage *storage, const Position *at) {
   for (const Memo *m = lw->memos; m < lw->memos + lw->memo_count; m++)
-    if (m->cell == cell && m->at.value == at->value &&
+    if (m->storage == storage && m->at.value == at->value &&
         (at->value != AFFINE || layout_equal(&lw->b.plan->domain, &m->at.layout, &at->layout)))
       return lw->written_count ? NULL : m->scalars;
   return NULL;
+}
+
+/* Whether each index of the domain is that index of the node, as it mostly is. An operand's
+   position is then its own layout. */
+static bool covers_in_order(const Shape *domain, const Position *at, const Shape *shape) {
+  if (at->value != AFFINE || at->layout.offset != 0 || domain->rank != shape->rank) return false;
+  int64_t stride = 1;
+  for (int d = 0; d < shape->rank; stride *= shape->size[d++])
+    if (domain->size[d] != shape->size[d] || shape->size[d] < 2 || at->layout.stride[d] != stride)
+      return false;
+  return true;
 }
 
 static int *lower_operands(Lowering *lw, const Node *n, const Position *at) {
   int width = 0;
   for (int k = 0; k < n->arity; k++) width += n->operands[k].array.type->width;
   int *scalars = push(lw, width), *next = scalars;
+  bool is_aligned = covers_in_order(&lw->b.plan->domain, at, &n->shape);
   for (int k = 0; k < n->arity && !has_stopped(lw); k++) {
     const Array *x = &n->operands[k].array;
-    Position there = x->cell ? position_through(&lw->b, at, &n->shape, &x->layout) : *at;
+    Position there = {AFFINE, x->layout};
+    if (x->storage && !is_aligned) there = position_through(&lw->b, at, &n->shape, &x->layout);
     lower_array(lw, x, &there, 0, x->type->width, next);
     next += x->type->width;
   }
   return scalars;
 }
 
-static const int *lower_node(Lowering *lw, const Cell *cell, const Position *at) {
-  const Node *n = cell->node;
-  const int *known = cell->refs > 1 ? recall(lw, cell, at) : NULL;
+static const int *lower_node(Lowering *lw, const Storage *storage, const Position *at) {
+  const Node *n = storage->node;
+  const int *known = storage->refs > 1 ? recall(lw, storage, at) : NULL;
   if (known) return known;
-  int *inputs = lower_operands(lw, n, at),
-      *out = n->op == OP_ZIP ? inputs : push(lw, cell->type->width);
+  int *inputs = lower_operands(lw, n, at), *out = push(lw, storage->type->width);
+  const Type *returned = n->function ? n->function->result : NULL;
+  int *results = returned ? push(lw, returned->width) : out;
   if (has_stopped(lw)) return no_scalars;
-  if (n->function) call_function(lw, n, inputs, out);
-  else if (n->op != OP_ZIP) *out = call_operator(lw, n, cell->type->scalars[0], inputs);
-  if (has_stopped(lw) || (n->function && !n->function->result)) return no_scalars;
-  for (int k = 0; k < cell->type->width; k++)
-    out[k] = arith_convert(lw->b.code, out[k], cell->type->scalars[k]);
-  if (cell->refs > 1 && lw->memo_count < MAX_MEMOS)
-    lw->memos[lw->memo_count++] = (Memo){cell, *at, out};
+  if (n->function) call_function(lw, n, inputs, results);
+  else call_operator(lw, storage, inputs, out);
+  if (has_stopped(lw) || (n->function && !returned)) return no_scalars;
+  if (returned) typed_convert(lw->b.code, (Typed){returned, results, NULL}, storage->type, out);
+  if (storage->refs > 1 && lw->memo_count < MAX_MEMOS)
+    lw->memos[lw->memo_count++] = (Memo){storage, *at, out};
   return out;
 }
 
@@ -271,10 +302,11 @@ static Lowering *begin(Context *cx, Device *device, const Shape *domain) {
   Lowering *lw = cx->lowering;
   Plan *p = lw ? plan_begin(cx, device, domain) : NULL;
   if (!p) return NULL;
-  lw->b = (Builder){p, &p->element};
+  lw->b = (PlanRoutine){p, &p->element};
   lw->cx = cx;
   lw->weighing = !device;
   lw->failed = false;
+  lw->past = NULL;
   lw->written_count = lw->memo_count = lw->place_count = lw->top = 0;
   return lw;
 }
@@ -301,7 +333,7 @@ static void lower_operator(Lowering *lw, const Operator *op) {
     scalars[k] =
         code_form(&p->combine, OP_INPUT,
                   k < width ? op->value->scalars[k] : op->item->scalars[k - width], k, 0, 0);
-  if (c) inline_function(lw, (Inlining){c->function, c->params, c->arrays, scalars, results, NULL});
+  if (c) inline_function(lw, *c, scalars, results);
   else op->named->build(&p->combine, op->named->op, width, scalars, scalars + width);
   add_outputs(lw, op->value, c ? results : scalars);
   p->order = op->order;
@@ -309,7 +341,7 @@ static void lower_operator(Lowering *lw, const Operator *op) {
 }
 
 static bool is_loop(const Array *x) {
-  const Node *n = x->cell ? x->cell->node : NULL;
+  const Node *n = x->storage ? x->storage->node : NULL;
   return n && n->function && !n->function->result;
 }
 
@@ -323,22 +355,40 @@ static Plan *finish(const Lowering *lw) {
   return !lw->failed && plan_finish(lw->cx, lw->b.plan) ? lw->b.plan : NULL;
 }
 
+/* Restoring a past takes the context's plan, so it comes between two tries. */
 Plan *lower_elements(Context *cx, Device *device, const Array *x, const Operator *op) {
-  Lowering *lw = begin(cx, device, &x->shape);
-  if (!lw) return NULL;
-  if (op) lower_operator(lw, op);
-  lower_root(lw, x);
-  return finish(lw);
+  for (Lowering *lw; (lw = begin(cx, device, &x->shape));) {
+    if (op) lower_operator(lw, op);
+    lower_root(lw, x);
+    if (!lw->past) return finish(lw);
+    if (!past_restore(cx, lw->past)) break;
+  }
+  return NULL;
+}
+
+Plan *lower_together(Context *cx, Device *device, const Array *arrays, int count) {
+  int scalars[MAX_WIDTH];
+  for (Lowering *lw; (lw = begin(cx, device, &arrays->shape));) {
+    for (int k = 0; k < count; k++)
+      lower_array(lw, &arrays[k], &(Position){AFFINE, arrays[k].layout}, 0, 1, &scalars[k]);
+    for (int k = 0; k < count && !has_stopped(lw); k++)
+      code_form(lw->b.code, OP_OUTPUT, array_scalar(&arrays[k]), k, scalars[k], 0);
+    if (!lw->past) return finish(lw);
+    if (!past_restore(cx, lw->past)) break;
+  }
+  return NULL;
 }
 
 Plan *lower_stores(Context *cx, Device *device, const Array *x, const Array *window) {
   int scalars[MAX_WIDTH];
-  Lowering *lw = begin(cx, device, &x->shape);
-  if (!lw) return NULL;
-  lower_array(lw, x, &(Position){AFFINE, x->layout}, 0, x->type->width, scalars);
-  for (int k = 0; k < x->type->width && !has_stopped(lw); k++)
-    write_plane(lw, OP_STORE, window, k, (Position){AFFINE, window->layout}, scalars[k]);
-  return finish(lw);
+  for (Lowering *lw; (lw = begin(cx, device, &x->shape));) {
+    lower_array(lw, x, &(Position){AFFINE, x->layout}, 0, x->type->width, scalars);
+    for (int k = 0; k < x->type->width && !has_stopped(lw); k++)
+      write_plane(lw, OP_STORE, window, k, (Position){AFFINE, window->layout}, scalars[k]);
+    if (!lw->past) return finish(lw);
+    if (!past_restore(cx, lw->past)) break;
+  }
+  return NULL;
 }
 
 static double pinned_elements(const Plan *p) {

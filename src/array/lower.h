@@ -13,8 +13,8 @@ typedef struct Operator {
   Order order;
 } Operator;
 
-/* Adds the instructions of a built-in operator. `a` holds its left operand, and takes the result.
- */
+/* Adds the instructions of a built-in operator.
+   `a` holds its left operand, and takes the result. */
 typedef struct Combiner {
   const char *name;
   Op op;
@@ -23,6 +23,9 @@ typedef struct Combiner {
 
 /* A finished plan whose element is that of `x`. The operator may be NULL. */
 Plan *lower_elements(Context *cx, Device *device, const Array *x, const Operator *op);
+
+/* The same for the tuple of some arrays of scalars, which have one shape. */
+Plan *lower_together(Context *cx, Device *device, const Array *arrays, int count);
 
 /* A finished plan with no outputs, which stores `x` in a window of its shape and type. */
 Plan *lower_stores(Context *cx, Device *device, const Array *x, const Array *window);

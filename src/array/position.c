@@ -4,11 +4,17 @@
 
 enum { SEARCH_DEPTH = 8 };
 
-int builder_param(const Builder *b, Scalar type, Word w) {
+int routine_param(const PlanRoutine *b, Scalar type, Word w) {
   return code_form(b->code, OP_PARAM, type, plan_param(b->plan, w), 0, 0);
 }
 
-static int integer(const Builder *b, int64_t v) { return builder_param(b, I64, (Word){.i = v}); }
+static int integer(const PlanRoutine *b, int64_t v) {
+  return routine_param(b, I64, (Word){.i = v});
+}
+
+static int field(const PlanRoutine *b, Scalar type, const int64_t *source) {
+  return code_form(b->code, OP_PARAM, type, plan_field(b->plan, source), 0, 0);
+}
 
 static bool is_constant(const Shape *domain, const Layout *l) {
   for (int d = 0; d < domain->rank; d++)
@@ -16,7 +22,7 @@ static bool is_constant(const Shape *domain, const Layout *l) {
   return true;
 }
 
-int position_value(const Builder *b, const Position *p) {
+int position_value(const PlanRoutine *b, const Position *p) {
   if (p->value != AFFINE) return p->value;
   if (!has_streams(b)) return integer(b, p->layout.offset);
   return code_form(b->code, OP_INPUT, I64, plan_input(b->plan, I64, NO_BUFFER, &p->layout), 0, 0);
@@ -29,7 +35,7 @@ static void accumulate(const Shape *domain, Layout *sum, const Layout *term, int
 }
 
 /* Finds an integer instruction's value as an affine function of the domain's indices. */
-static bool find_affine(const Builder *b, int value, int depth, Layout *l) {
+static bool find_affine(const PlanRoutine *b, int value, int depth, Layout *l) {
   const Ins *ins = &b->code->at[value];
   const Shape *domain = &b->plan->domain;
   Layout x, y;
@@ -55,24 +61,24 @@ static bool find_affine(const Builder *b, int value, int depth, Layout *l) {
   return true;
 }
 
-static bool find_span(const Builder *b, int value, Layout *l, Span *span) {
+static bool find_span(const PlanRoutine *b, int value, Layout *l, Span *span) {
   return find_affine(b, value, SEARCH_DEPTH, l) && layout_span(&b->plan->domain, l, span);
 }
 
-void builder_check(const Builder *b, int value, const char *message) {
+void routine_check(const PlanRoutine *b, int value, const char *message) {
   Layout l;
   Span span;
   if (find_span(b, value, &l, &span) && (span.low > 0 || span.high < 0)) return;
-  code_check(b->code, value, plan_site(b->plan, message));
+  code_check(b->code, value, plan_site(b->plan, (ErrorSite){.message = message}));
 }
 
 /* Adds `index` strides to `sum`. Compilers do better for knowing that a stride is 1. */
-static int step(const Builder *b, int sum, int index, int64_t stride) {
-  if (stride != 1) index = arith_binary(b->code, OP_MUL, index, integer(b, stride));
+static int step(const PlanRoutine *b, int sum, int index, const int64_t *stride) {
+  if (*stride != 1) index = arith_binary(b->code, OP_MUL, index, field(b, I64, stride));
   return arith_binary(b->code, OP_ADD, sum, index);
 }
 
-Position position_through(const Builder *b, const Position *at, const Shape *shape,
+Position position_through(const PlanRoutine *b, const Position *at, const Shape *shape,
                           const Layout *layout) {
   Position p = {AFFINE, {0}};
   if (at->value == AFFINE &&
@@ -90,20 +96,22 @@ Position position_through(const Builder *b, const Position *at, const Shape *sha
     next = arith_convert(b->code, next, I64);
     p.value = step(b, p.value,
                    arith_binary(b->code, OP_SUB, rest, arith_binary(b->code, OP_MUL, next, size)),
-                   l.stride[d]);
+                   &l.stride[d]);
     rest = next;
   }
-  p.value = step(b, p.value, rest, l.stride[merged.rank - 1]);
+  p.value = step(b, p.value, rest, &l.stride[merged.rank - 1]);
   return p;
 }
 
-static void check_index(const Builder *b, int index, int64_t size, const char *message) {
-  int end = builder_param(b, U64, (Word){.i = size});
-  builder_check(b, arith_binary(b->code, OP_LT, arith_convert(b->code, index, U64), end), message);
+/* `index` counts from 0. */
+static void check_index(const PlanRoutine *b, int index, const int64_t *size, ErrorSite site) {
+  int end = field(b, U64, size);
+  int inside = arith_binary(b->code, OP_LT, arith_convert(b->code, index, U64), end);
+  code_check_values(b->code, inside, plan_site(b->plan, site), &index, 1);
 }
 
 /* An index that stays in range goes into the affine part, and any other is checked and added. */
-static Position subscript(const Builder *b, const int *indices, const Shape *shape,
+static Position subscript(const PlanRoutine *b, const int *indices, const Shape *shape,
                           const Layout *layout, bool whole, const char *message) {
   Position affine = {AFFINE, {.offset = layout->offset}};
   bool known[MAX_DIMS], all = true;
@@ -125,13 +133,15 @@ static Position subscript(const Builder *b, const int *indices, const Shape *sha
   for (int d = 0; d < shape->rank; d++) {
     if (known[d]) continue;
     int index = arith_binary(b->code, OP_SUB, indices[d], code_int(b->code, I64, 1));
-    if (message) check_index(b, index, shape->size[d], message);
-    p.value = step(b, p.value, index, layout->stride[d]);
+    if (message)
+      check_index(b, index, &shape->size[d],
+                  (ErrorSite){message, shape->rank > 1 ? d + 1 : LINEAR_INDEX, shape->size[d], 0});
+    p.value = step(b, p.value, index, &layout->stride[d]);
   }
   return p;
 }
 
-Position position_indexed(const Builder *b, const int *indices, int count, const Shape *shape,
+Position position_indexed(const PlanRoutine *b, const int *indices, int count, const Shape *shape,
                           const Layout *layout, bool whole, const char *message) {
   if (count == shape->rank) return subscript(b, indices, shape, layout, whole, message);
   Shape flat = shape_vector(shape_count(shape));

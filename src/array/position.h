@@ -1,6 +1,7 @@
 /*
-** Positions in a cell, while lowering. An affine position is known for the whole domain before the
-** kernel runs, so it can be checked on the host and read as a stream. Any other is an instruction.
+** Positions in a storage, while lowering. An affine position is known for the whole domain before
+** the kernel runs, so it can be checked on the host and read as a stream. Any other is an
+** instruction.
 */
 #ifndef PN_POSITION_H
 #define PN_POSITION_H
@@ -15,29 +16,29 @@ typedef struct Position {
 } Position;
 
 /* One routine of a plan. Only the element has streams. */
-typedef struct Builder {
+typedef struct PlanRoutine {
   Plan *plan;
   Code *code;
-} Builder;
+} PlanRoutine;
 
-static inline bool has_streams(const Builder *b) { return b->code == &b->plan->element; }
+static inline bool has_streams(const PlanRoutine *b) { return b->code == &b->plan->element; }
 
-int builder_param(const Builder *b, Scalar type, Word w);
+int routine_param(const PlanRoutine *b, Scalar type, Word w);
 
 /* The instruction for a position. */
-int position_value(const Builder *b, const Position *p);
+int position_value(const PlanRoutine *b, const Position *p);
 
 /* Where a layout puts the element whose linear index is `at`. */
-Position position_through(const Builder *b, const Position *at, const Shape *shape,
+Position position_through(const PlanRoutine *b, const Position *at, const Shape *shape,
                           const Layout *layout);
 
 /* Where it puts the element with these indices, from 1: one for each dimension, or a linear one.
    An index that may be out of range is checked, raising `message`, unless that is NULL.
-   A `whole` layout covers its cell from position 0, which saves an argument and a register. */
-Position position_indexed(const Builder *b, const int *indices, int count, const Shape *shape,
+   A `whole` layout covers its storage from position 0, which saves an argument and a register. */
+Position position_indexed(const PlanRoutine *b, const int *indices, int count, const Shape *shape,
                           const Layout *layout, bool whole, const char *message);
 
 /* Raises `message` where `value` is false or zero, unless it is known not to be. */
-void builder_check(const Builder *b, int value, const char *message);
+void routine_check(const PlanRoutine *b, int value, const char *message);
 
 #endif

@@ -4,15 +4,19 @@
 
 #include "array/array.h"
 
-struct DLManagedTensor;
+/* A DLManagedTensorVersioned, or else a DLManagedTensor. */
+typedef struct Tensor {
+  void *managed;
+  bool versioned;
+} Tensor;
 
-/* An array over a tensor's memory. It owns the tensor only after tensor_adopt, which cannot fail.
- */
-Array *tensor_import(Context *cx, const struct DLManagedTensor *tensor);
-void tensor_adopt(const Array *x, struct DLManagedTensor *tensor);
+/* An array over a tensor's memory.
+   It owns the tensor only after tensor_adopt, which cannot fail. */
+Array *tensor_import(Context *cx, Tensor tensor);
+void tensor_adopt(const Array *x, Tensor tensor);
 
 /* A tensor over the memory of `x`. Its deleter may run on any thread, and outlive the context. */
-struct DLManagedTensor *tensor_export(Context *cx, const Array *x);
+void *tensor_export(Context *cx, const Array *x, bool versioned);
 
 /* Lets go of the arrays whose tensors have been deleted. */
 void tensors_reap(Context *cx);

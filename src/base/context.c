@@ -7,21 +7,21 @@
 #include <time.h>
 
 /* The arguments may include the previous message. */
-static void report(Context *cx, bool starved, const char *format, va_list args) {
+static void report(Context *cx, bool out_of_memory, const char *format, va_list args) {
   char message[sizeof cx->message];
   vsnprintf(message, sizeof message, format, args);
   memcpy(cx->message, message, sizeof message);
-  cx->starved = starved;
+  cx->out_of_memory = out_of_memory;
 }
 
-void context_blame(Context *cx, const char *format, ...) {
+void context_error(Context *cx, const char *format, ...) {
   va_list args;
   va_start(args, format);
   report(cx, false, format, args);
   va_end(args);
 }
 
-void context_starve(Context *cx, const char *format, ...) {
+void context_out_of_memory(Context *cx, const char *format, ...) {
   va_list args;
   va_start(args, format);
   report(cx, true, format, args);
@@ -39,7 +39,7 @@ void context_warn(Context *cx, Warning kind, const char *format, ...) {
 
 void *context_alloc(Context *cx, size_t bytes) {
   void *p = malloc(bytes ? bytes : 1);
-  if (!p) context_starve(cx, "out of memory: the host refused %zu bytes", bytes);
+  if (!p) context_out_of_memory(cx, "out of memory: the host refused %zu bytes", bytes);
   return p;
 }
 

@@ -23,18 +23,20 @@ typedef struct Settings {
   Jit jit;
   char *cache_dir; /* absolute, or NULL for no disk cache */
   char *compiler;
-  Fusion fusion; /* for specs */
-  bool modest;   /* for specs: open GPUs as if they had the least that OpenCL allows */
+  Fusion fusion;       /* for specs */
+  bool verify;         /* for specs: check the IR after each pass */
+  bool minimal_limits; /* for specs: open GPUs as if they had the least that OpenCL allows */
 } Settings;
 
 /* What the host has fixed, and scripts cannot change. Zero fixes nothing. */
 typedef struct Limits {
   int64_t memory;
   int threads;
-  bool no_files, no_compiler;
+  bool no_files, no_compiler, no_devices;
 } Limits;
 
-/* The common options of the call in progress. Zero means "not given". */
+/* The common options of the call in progress, as the user gave them. Zero means "not given". Only
+   check_options sets them: an algorithm that chooses a device passes it on, by array_at. */
 typedef struct Hints {
   struct Device *device;
   int64_t block_size, switch_below;
@@ -47,7 +49,7 @@ typedef struct Counters {
 
 /* See watch.h. */
 typedef struct Watch {
-  atomic_int interrupt; /* the one field that other threads write at any time */
+  atomic_int interrupt; /* WATCH_ bits; the one field that other threads write at any time */
   bool watched;         /* a host holds the engine, and so may interrupt */
   bool stopped;         /* the call in progress has given up for an interrupt */
   int writing;          /* above 0 while a write in place must run to its end */
@@ -60,6 +62,8 @@ typedef struct Watch {
   _Atomic int64_t done;
 } Watch;
 
+enum { LOOP_STATES = 8 };
+
 typedef struct Context {
   Settings settings;
   Limits limits;
@@ -68,7 +72,7 @@ typedef struct Context {
   Watch watch;
   int64_t held;       /* bytes that the arrays hold beyond Lua's sight, on all devices */
   int64_t node_bytes; /* and what their nodes take */
-  bool starved;       /* the last failure was for want of memory */
+  bool out_of_memory; /* the last failure was for want of memory */
   double wasted;      /* seconds spent on compilers that failed */
   unsigned warned;
   char message[1024];
@@ -82,20 +86,23 @@ typedef struct Context {
   struct Plan *plan;
   struct Workspace *workspace;
   struct Lowering *lowering;
+  struct Planner *planner;
   struct Temp *temps, *spare_temps;
   void *regions; /* of loans */
   struct Exports *exports;
-  uint64_t walks;
+  struct Node *watched;             /* see fusion_watch */
+  struct Node *states[LOOP_STATES]; /* some values that loops carry */
+  uint64_t walks, waiver;           /* stamps for nodes */
 } Context;
 
 typedef enum Warning { WARN_EACH_TIME = 0, WARN_COMPILER = 1, WARN_SERIAL = 2 } Warning;
 
-void context_blame(Context *cx, const char *format, ...) PRINTF(2, 3);
-void context_starve(Context *cx, const char *format, ...) PRINTF(2, 3);
+void context_error(Context *cx, const char *format, ...) PRINTF(2, 3);
+void context_out_of_memory(Context *cx, const char *format, ...) PRINTF(2, 3);
 
 /* Expressions for `return`, in functions that give a status or a pointer. */
-#define fail(cx, ...) (context_blame(cx, __VA_ARGS__), false)
-#define fail_null(cx, ...) (context_blame(cx, __VA_ARGS__), NULL)
+#define fail(cx, ...) (context_error(cx, __VA_ARGS__), false)
+#define fail_null(cx, ...) (context_error(cx, __VA_ARGS__), NULL)
 
 /* Each kind of warning but the first is given once. */
 void context_warn(Context *cx, Warning kind, const char *format, ...) PRINTF(3, 4);

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/watch.h"
-
-enum { CHUNK = 4 << 20 };
+enum { MAX_LINKS = 40 };
 
 static bool refuse(int error) {
   errno = error;
@@ -39,34 +39,12 @@ FILE *file_open(const Context *cx, const char *path, int64_t *size) {
   return fopen(path, "rbe");
 }
 
-static bool move_bytes(FILE *f, char *bytes, int64_t n, bool writing) {
-  return (int64_t)(writing ? fwrite(bytes, 1, (size_t)n, f) : fread(bytes, 1, (size_t)n, f)) == n;
-}
-
-static bool move_chunks(Context *cx, FILE *f, char *bytes, int64_t n, bool writing) {
-  if (!cx || n <= CHUNK) return n == 0 || move_bytes(f, bytes, n, writing);
-  bool ok = true;
-  watch_begin(cx, writing ? "save" : "load", (double)n);
-  for (int64_t at = 0; ok && at < n; at += CHUNK)
-    ok = move_bytes(f, bytes + at, min64(CHUNK, n - at), writing) && watch_advance(cx, 0, CHUNK);
-  int error = errno;
-  return watch_end(cx) ? ok || refuse(error) : refuse(EINTR);
-}
-
-bool file_get(Context *cx, FILE *f, void *to, int64_t n) {
-  return move_chunks(cx, f, to, n, false);
-}
-
-bool file_put(Context *cx, FILE *f, const void *from, int64_t n) {
-  return move_chunks(cx, f, (char *)from, n, true);
-}
-
 bool file_read(Context *cx, const char *path, Text *into) {
   int64_t size;
   FILE *f = file_open(cx, path, &size);
   if (!f) return false;
   char *to = text_extend(into, (size_t)size);
-  bool ok = to && file_get(cx, f, to, size);
+  bool ok = to && (int64_t)fread(to, 1, (size_t)size, f) == size;
   fclose(f);
   return ok;
 }
@@ -90,26 +68,59 @@ bool is_draft_name(const char *name) {
          strspn(salt, "0123456789abcdef") == 16;
 }
 
+/* With its last slash. */
+static int folder_length(const Path *path) {
+  const char *slash = strrchr(path->at, '/');
+  return slash ? (int)(slash - path->at) + 1 : 0;
+}
+
 static int create_beside(Draft *d, mode_t mode) {
-  const char *slash = strrchr(d->target.at, '/');
-  int folder = slash ? (int)(slash - d->target.at) + 1 : 0;
+  int folder = folder_length(&d->target);
   unsigned long long salt;
   if (getentropy(&salt, sizeof salt) != 0) return -1;
   if (!path_format(&d->path, "%.*s" DRAFT_PREFIX "%016llx", folder, d->target.at, salt)) return -1;
   return open(d->path.at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* A link is followed, and a file that is there passes on its permissions. */
+/* Goes to the end of a chain of symbolic links, where there may be no file yet. */
+static bool follow_links(Path *path) {
+  Path link;
+  for (int hops = 0; hops < MAX_LINKS; hops++) {
+    ssize_t n = readlink(path->at, link.at, sizeof link.at - 1);
+    if (n < 0) return true;
+    link.at[n] = '\0';
+    Path from = *path;
+    int folder = *link.at == '/' ? 0 : folder_length(&from);
+    if (!path_format(path, "%.*s%s", folder, from.at, link.at)) return false;
+  }
+  return refuse(ELOOP);
+}
+
+/* Only root may give a file away, and a user may choose only among their own groups. A group that
+   takes the old one's place gets no more than everyone had. */
+static void inherit_access(int fd, const char *path, const struct stat *old) {
+  static const char list[] = "system.posix_acl_access";
+  char entries[4096];
+  mode_t mode = old->st_mode & 0777;
+  bool same_group =
+      fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+  if (!same_group) mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+  ssize_t n = getxattr(path, list, entries, sizeof entries);
+  if (n > 0) fsetxattr(fd, list, entries, (size_t)n, 0);
+  else fremovexattr(fd, list);
+  fchmod(fd, mode);
+}
+
+/* The first stat lets the system refuse a link that it would not follow itself. */
 bool draft_open(const Context *cx, Draft *d, const char *target, mode_t mode) {
   struct stat old;
   if (!permitted(cx)) return false;
   d->cx = cx;
-  bool exists = realpath(target, d->target.at) && stat(d->target.at, &old) == 0;
-  if (exists && (!regular(&old) || access(d->target.at, W_OK) != 0)) return false;
-  if (!exists && !path_format(&d->target, "%s", target)) return false;
-  int fd = create_beside(d, mode);
+  bool exists = stat(target, &old) == 0;
+  if (exists ? !regular(&old) || access(target, W_OK) != 0 : errno != ENOENT) return false;
+  if (!path_format(&d->target, "%s", target) || !follow_links(&d->target)) return false;
+  int fd = create_beside(d, exists ? 0600 : mode);
   if (fd < 0) return false;
-  if (exists) fchmod(fd, old.st_mode & 0777);
   d->file = fdopen(fd, "wb");
   if (d->file) return true;
   close(fd);
@@ -117,8 +128,18 @@ bool draft_open(const Context *cx, Draft *d, const char *target, mode_t mode) {
   return false;
 }
 
+/* A user's old file must not give way to data that a power cut could still lose. The project's own
+   files are checked when they are read, and can be made again. */
+static bool succeed(const Draft *d) {
+  struct stat old;
+  if (stat(d->target.at, &old) != 0) return true;
+  inherit_access(fileno(d->file), d->target.at, &old);
+  return !d->cx || fsync(fileno(d->file)) == 0 || errno == EINVAL;
+}
+
 bool draft_commit(Draft *d) {
-  bool ok = !ferror(d->file) && (!d->cx || !d->cx->watch.stopped || refuse(EINTR));
+  bool ok = !ferror(d->file) && (!d->cx || !d->cx->watch.stopped || refuse(EINTR)) &&
+            fflush(d->file) == 0 && succeed(d);
   ok = fclose(d->file) == 0 && ok;
   d->file = NULL;
   if (ok && rename(d->path.at, d->target.at) == 0) return true;
@@ -137,9 +158,14 @@ void draft_discard(Draft *d) {
   errno = error;
 }
 
+bool file_fits(size_t size) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur || refuse(EFBIG);
+}
+
 bool file_replace(const char *path, const void *bytes, size_t n) {
   Draft d;
-  if (!draft_open(NULL, &d, path, 0600)) return false;
+  if (!file_fits(n) || !draft_open(NULL, &d, path, 0600)) return false;
   fwrite(bytes, 1, n, d.file);
   return draft_commit(&d);
 }

@@ -21,10 +21,6 @@ bool path_format(Path *path, const char *format, ...) PRINTF(2, 3);
 FILE *file_open(const Context *cx, const char *path, int64_t *size);
 bool file_read(Context *cx, const char *path, Text *into);
 
-/* Move exactly `n` bytes. Many of them make a step, which an interrupt ends with EINTR. */
-bool file_get(Context *cx, FILE *f, void *to, int64_t n);
-bool file_put(Context *cx, FILE *f, const void *from, int64_t n);
-
 /* Makes a folder and its parents, for this user alone. */
 bool file_make_folders(const char *path);
 
@@ -35,6 +31,8 @@ typedef struct Draft {
   Path path, target;
 } Draft;
 
+/* Symbolic links are followed. `mode` is for a new file: an old one passes on its permissions, and
+   its owner and group where the system allows. */
 bool draft_open(const Context *cx, Draft *d, const char *target, mode_t mode);
 
 /* If the call has given up for an interrupt, this discards the draft and gives EINTR. */
@@ -46,6 +44,9 @@ bool is_draft_name(const char *name);
 
 /* Opens another process's draft, by its fresh name, to write a part of it. */
 FILE *draft_join(const Context *cx, const char *path);
+
+/* Whether the process may write a file of this size. Going past its limit would raise SIGXFSZ. */
+bool file_fits(size_t size);
 
 /* Replaces a file by a private one that holds these bytes. */
 bool file_replace(const char *path, const void *bytes, size_t n);

@@ -5,14 +5,19 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/watch.h"
 
 enum { BLOCK = 4096, MAX_BLOCKS = 16, MAX_OUTPUT = BLOCK * MAX_BLOCKS, POLL_MS = 10 };
+
+/* A process at this level gets a quarter of a core that it shares, so it is never starved. */
+enum { NICENESS = 5 };
 
 #define GRACE_SECONDS 0.02
 
@@ -27,8 +32,19 @@ bool process_find(const char *name, Path *found) {
   return false;
 }
 
+/* This process's environment with one variable replaced. The caller frees the list. */
+static const char **environment_with(Context *cx, const char *variable) {
+  size_t count = 0, kept = 0, name = strcspn(variable, "=") + 1;
+  while (environ && environ[count]) count++;
+  const char **list = (const char **)context_zalloc(cx, (count + 2) * sizeof *list);
+  for (size_t k = 0; list && k < count; k++)
+    if (strncmp(environ[k], variable, name) != 0) list[kept++] = environ[k];
+  if (list) list[kept] = variable;
+  return list;
+}
+
 /* The child leads a process group, so that its own children can be killed with it. */
-static int spawn(pid_t *pid, const char *const *argv, int output) {
+static int spawn(pid_t *pid, const char *const *argv, const char *const *variables, int output) {
   posix_spawn_file_actions_t files;
   posix_spawnattr_t attributes;
   sigset_t none, all;
@@ -43,7 +59,8 @@ static int spawn(pid_t *pid, const char *const *argv, int output) {
   posix_spawnattr_setsigdefault(&attributes, &all);
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  int error = posix_spawn(pid, argv[0], &files, &attributes, (char *const *)argv, environ);
+  int error =
+      posix_spawn(pid, argv[0], &files, &attributes, (char *const *)argv, (char *const *)variables);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;
@@ -92,18 +109,36 @@ static void end_group(Child *c) {
   while (!has_ended(c, 0)) continue;
 }
 
-bool process_run(Context *cx, const char *const *argv, double seconds, Text *output) {
+static int spawn_piped(Process *p, const char *const *argv, const char *const *variables) {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return fail(cx, "cannot run %s: %s", argv[0], strerror(errno));
-  Child c = {.fd = ends[0], .output = output};
-  int error = spawn(&c.pid, argv, ends[1]);
+  if (pipe2(ends, O_CLOEXEC) != 0) return errno;
+  *p = (Process){.pipe = ends[0], .start = clock_now()};
+  int error = spawn(&p->pid, argv, variables, ends[1]);
   close(ends[1]);
-  bool ended = error || await(cx, &c, clock_now() + seconds);
-  if (!ended) end_group(&c);
-  close(ends[0]);
+  if (error) close(ends[0]);
+  return error;
+}
+
+bool process_start(Context *cx, Process *p, const char *const *argv, const Path *folder,
+                   bool low_priority) {
+  char temporary[sizeof "TMPDIR=" + sizeof folder->at];
+  snprintf(temporary, sizeof temporary, "TMPDIR=%s", folder->at);
+  const char **variables = environment_with(cx, temporary);
+  if (!variables) return false;
+  int error = spawn_piped(p, argv, variables);
+  free((void *)variables);
   if (error) return fail(cx, "cannot run %s: %s", argv[0], strerror(error));
+  if (low_priority) setpriority(PRIO_PGRP, (id_t)p->pid, getpriority(PRIO_PROCESS, 0) + NICENESS);
+  return true;
+}
+
+bool process_finish(Context *cx, const Process *p, const char *name, double seconds, Text *output) {
+  Child c = {.pid = p->pid, .fd = p->pipe, .output = output};
+  bool ended = await(cx, &c, p->start + seconds);
+  if (!ended) end_group(&c);
+  close(p->pipe);
   if (!ended && watch_interrupted(cx)) return fail(cx, "interrupted");
-  if (!ended) return fail(cx, "%s did not finish within %d seconds", argv[0], (int)seconds);
+  if (!ended) return fail(cx, "%s did not finish within %d seconds", name, (int)seconds);
   return c.status == 0 ||
-         fail(cx, "%s failed: %.700s", argv[0], output->at ? output->at : "no output");
+         fail(cx, "%s failed: %.700s", name, output->at ? output->at : "no output");
 }

@@ -39,7 +39,7 @@ void text_format(Text *t, const char *format, ...) {
 }
 
 bool text_check(Context *cx, const Text *t) {
-  if (t->failed) context_starve(cx, "out of memory on the host");
+  if (t->failed) context_out_of_memory(cx, "out of memory on the host");
   return !t->failed;
 }
 

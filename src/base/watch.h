@@ -8,6 +8,9 @@
 
 #include "base/context.h"
 
+/* An interrupt is used up by the call that it stops. A halt lasts until the host takes it back. */
+enum { WATCH_INTERRUPT = 1, WATCH_HALT = 2 };
+
 /* What kernels poll: it is not 0 when the work should stop. */
 const atomic_int *watch_flag(const Context *cx);
 
@@ -53,7 +56,7 @@ bool watch_release(Context *cx, bool ok);
 static inline bool watch_take(Context *cx) {
   if (!cx->watch.stopped) return false;
   cx->watch.stopped = false;
-  cx->watch.interrupt = 0;
+  cx->watch.interrupt &= ~WATCH_INTERRUPT;
   return true;
 }
 

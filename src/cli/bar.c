@@ -14,7 +14,8 @@
 
 enum { WIDEST = 40, USUAL_COLUMNS = 80, TEXT_ROOM = 40 };
 
-bool is_screen(int fd) {
+/* Whether it is a terminal that takes escape sequences. */
+static bool is_screen(int fd) {
   const char *kind = getenv("TERM");
   return isatty(fd) && kind && strcmp(kind, "dumb") != 0;
 }

@@ -28,9 +28,7 @@ bool guard_pressed(void);
 /* bar.c: shows long work on the standard error, if that is a terminal. */
 void bar_open(perilune_Engine *engine);
 
-/* Whether a descriptor is a terminal that takes escape sequences, and one that should get colour.
- */
-bool is_screen(int fd);
+/* Whether a descriptor is a terminal that should get colour. */
 bool wants_colour(int fd);
 int screen_columns(int fd);
 
@@ -42,6 +40,7 @@ void prompt_push(lua_State *L);
 
 /* commands.c: these print, and raise if they fail. */
 void list_devices(lua_State *L, int module);
+void check_devices(lua_State *L, int module);
 void describe_cache(lua_State *L, int module);
 void clear_cache(lua_State *L, int module);
 

@@ -1,4 +1,4 @@
-/* `perilune devices` and `perilune cache`. */
+/* `perilune devices`, `perilune check` and `perilune cache`. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -32,6 +32,13 @@ void list_devices(lua_State *L, int module) {
     print_device(L, list + 1);
     lua_settop(L, list);
   }
+}
+
+void check_devices(lua_State *L, int module) {
+  const char *text = cli_text("src/cli/check.lua");
+  if (luaL_loadbufferx(L, text, strlen(text), "=check", "t") != LUA_OK) lua_error(L);
+  lua_pushvalue(L, module);
+  lua_call(L, 1, 0);
 }
 
 static void survey(lua_State *L, int module, bool clearing) {

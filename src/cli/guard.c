@@ -79,6 +79,17 @@ static void push_message(lua_State *L) {
   else lua_pushfstring(L, "an error was raised with a %s value", luaL_typename(L, 1));
 }
 
+/* In `u[i][j]` an element is indexed.
+   Lua's message names no variable, as the element is in none. */
+static void add_hint(lua_State *L) {
+  const char *message = lua_tostring(L, -1);
+  if (!strstr(message, "attempt to index a number value (field '?')") &&
+      !strstr(message, "attempt to index a number value (field 'integer index')"))
+    return;
+  lua_pushliteral(L, "; of an array, u[i] is one element, so for u[i][j] write u(i, j)");
+  lua_concat(L, 2);
+}
+
 static void add_call(lua_State *L, const lua_Debug *at) {
   lua_pushfstring(L, "\n  at %s:%d", at->short_src, at->currentline);
   if (at->name && *at->name != '?') lua_pushfstring(L, ", in %s", at->name);
@@ -102,6 +113,7 @@ static int explain(lua_State *L) {
   lua_Debug at;
   int calls = 0;
   push_message(L);
+  add_hint(L);
   for (int level = 1; calls <= MAX_CALLS && lua_getstack(L, level, &at); level++) {
     if (!is_users(L, &at) || (calls++ == 0 && starts_at(L, lua_tostring(L, -1), &at))) continue;
     if (calls <= MAX_CALLS) add_call(L, &at);

@@ -17,10 +17,10 @@
    That leaves room for eight times as much, so it next to never passes 256 MiB. */
 enum { SWEEP_EVERY = 4 << 20, KEPT_BYTES = 224 << 20, KEY_DIGITS = 32 };
 
-typedef struct Entry {
+typedef struct CacheEntry {
   char name[KEY_DIGITS + sizeof SUFFIX];
   int64_t used, bytes;
-} Entry;
+} CacheEntry;
 
 static bool is_private(const struct stat *s) {
   return s->st_uid == geteuid() && !(s->st_mode & (S_IWGRP | S_IWOTH));
@@ -71,14 +71,14 @@ static void list_entries(DIR *dir, Text *list) {
   for (struct dirent *file; (file = readdir(dir));) {
     if (!is_entry(file->d_name) || fstatat(dirfd(dir), file->d_name, &s, AT_SYMLINK_NOFOLLOW) != 0)
       continue;
-    Entry e = {.used = max64(s.st_atime, s.st_mtime), .bytes = round_up(s.st_size, 4096)};
+    CacheEntry e = {.used = max64(s.st_atime, s.st_mtime), .bytes = round_up(s.st_size, 4096)};
     memcpy(e.name, file->d_name, strlen(file->d_name) + 1);
     text_bytes(list, &e, sizeof e);
   }
 }
 
 static int newest_first(const void *a, const void *b) {
-  int64_t x = ((const Entry *)a)->used, y = ((const Entry *)b)->used;
+  int64_t x = ((const CacheEntry *)a)->used, y = ((const CacheEntry *)b)->used;
   return (x < y) - (x > y);
 }
 
@@ -87,9 +87,9 @@ static void sweep(const char *folder) {
   if (!dir) return;
   Text list = {0};
   list_entries(dir, &list);
-  Entry *entries = (Entry *)list.at;
-  size_t count = list.length / sizeof(Entry);
-  if (count) qsort(entries, count, sizeof(Entry), newest_first);
+  CacheEntry *entries = (CacheEntry *)list.at;
+  size_t count = list.length / sizeof(CacheEntry);
+  if (count) qsort(entries, count, sizeof(CacheEntry), newest_first);
   int64_t total = 0;
   for (size_t i = 0; i < count; i++)
     if ((total += entries[i].bytes) > KEPT_BYTES) unlinkat(dirfd(dir), entries[i].name, 0);
@@ -103,9 +103,9 @@ bool cache_survey(const char *folder, bool clearing, CacheSize *size) {
   if (!dir) return errno == ENOENT;
   Text list = {0};
   list_entries(dir, &list);
-  const Entry *entries = (const Entry *)list.at;
+  const CacheEntry *entries = (const CacheEntry *)list.at;
   int error = list.failed ? ENOMEM : 0;
-  for (size_t i = 0; i < list.length / sizeof(Entry); i++) {
+  for (size_t i = 0; i < list.length / sizeof(CacheEntry); i++) {
     if (clearing && unlinkat(dirfd(dir), entries[i].name, 0) != 0 && errno != ENOENT) error = errno;
     size->kernels += !is_draft_name(entries[i].name);
     size->bytes += entries[i].bytes;

@@ -53,7 +53,7 @@ static bool cpu_allocate(Context *cx, Buffer *b) {
   Cpu *cpu = b->device->state;
   if (b->capacity < HUGE_PAGE) b->address = aligned_alloc(LINE, (size_t)b->capacity);
   else b->address = map_huge((int64_t)(cpu->mappings++ % STAGGERS) * STAGGER_STEP, b->capacity);
-  if (!b->address) context_starve(cx, "out of memory on the host");
+  if (!b->address) context_out_of_memory(cx, "out of memory on the host");
   return b->address;
 }
 
@@ -80,12 +80,14 @@ static bool cpu_identify(Context *cx, Device *d, Text *identity) {
   if (processor->failed) text_free(processor);
   if (!processor->length) host_identify(processor);
   text_bytes(identity, processor->at, processor->length);
-  return text_check(cx, processor) && native_identify(cx, identity);
+  return text_check(cx, processor) && native_identify(cx, NULL, identity);
 }
 
 static bool cpu_build(Context *cx, Program *p, const Text *source, Text *binary, bool wanted) {
   (void)wanted;
-  return native_compile(cx, source, binary) && native_load(cx, p, binary);
+  Compilation c;
+  return native_start(cx, &c, source, NULL, false) && native_finish(cx, &c, binary) &&
+         native_load(cx, p, binary);
 }
 
 const Driver cpu_driver = {

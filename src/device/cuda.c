@@ -6,32 +6,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/cache.h"
-#include "device/cuda_api.h"
+#include "base/signals.h"
 #include "device/driver.h"
+#include "device/nvrtc.h"
 #include "device/runtime.h"
 
-/* Small copies go through pinned memory: an upload then need not wait, and a download is quick. */
-enum { STAGE_BYTES = 256 << 10, SMALL_COPY = 64 << 10, MAX_SHARED = 48 << 10 };
+enum { MAX_SHARED = 48 << 10, SLOT_BYTES = 1 << 20, UPLOAD_SLOTS = 4, DOWNLOAD_SLOTS = 2 };
 
-static const char *const flags[] = {"--fmad=false", "-w"};
+/* Copies are staged in pinned memory, a slot at a time. So an upload need not wait for the stream,
+   and the host fills or empties one slot while the card does another. */
+typedef struct CudaSlot {
+  char *bytes;
+  CUevent done; /* follows the last copy that uses it */
+  bool pending; /* that event has not been waited for */
+} CudaSlot;
 
 typedef struct Card {
   const Cuda *cu;
-  const Nvrtc *rtc;
+  CudaCompiler compiler;
   CUdevice device;
   CUcontext context;
   CUstream stream;
-  char architecture[48]; /* the option that names it */
-  char *stage;           /* STAGE_BYTES for uploads, then room for one download */
-  int64_t staged;        /* bytes that queued uploads may still use */
+  bool pools;  /* memory is allocated and freed in the stream's order */
+  char *stage; /* the slots' memory */
+  CudaSlot slots[UPLOAD_SLOTS + DOWNLOAD_SLOTS];
+  int filling;    /* the slot that takes the next upload */
+  int64_t filled; /* and its bytes that are taken */
   CUevent events[MAX_TIMERS][2];
 } Card;
 
 static bool check(Context *cx, const Cuda *cu, const Device *d, unsigned status) {
   if (status == CUDA_SUCCESS) return true;
-  if (status == CUDA_ERROR_OUT_OF_MEMORY) context_starve(cx, "out of memory on %s", d->id);
-  else context_blame(cx, "%s failed: %s (CUDA error %u)", d->id, cuda_error(cu, status), status);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) context_out_of_memory(cx, "out of memory on %s", d->id);
+  else context_error(cx, "%s failed: %s (CUDA error %u)", d->id, cuda_error(cu, status), status);
   return false;
 }
 
@@ -51,8 +58,11 @@ static bool leave(Context *cx, const Device *d, unsigned status) {
 }
 
 static unsigned drain(Card *c) {
-  c->staged = 0;
-  return c->cu->cuStreamSynchronize(c->stream);
+  unsigned status = c->cu->cuStreamSynchronize(c->stream);
+  if (status) return status;
+  for (int i = 0; i < COUNT_OF(c->slots); i++) c->slots[i].pending = false;
+  c->filled = 0;
+  return CUDA_SUCCESS;
 }
 
 static int cuda_count(Context *cx) {
@@ -86,6 +96,8 @@ static bool cuda_describe(Context *cx, Device *d) {
   d->target.max_threads = block_within(max64(threads, 1), 1024);
   d->target.shared_bytes = (int)min64(shared, MAX_SHARED);
   d->target.param_bytes = MAX_PARAM_BYTES;
+  snprintf(d->driver_version, sizeof d->driver_version, "CUDA %d.%d", cu->version / 1000,
+           cu->version % 1000 / 10);
   d->memory = d->max_buffer = (int64_t)memory;
   d->units = attribute(cu, card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &status);
   d->grade =
@@ -93,22 +105,42 @@ static bool cuda_describe(Context *cx, Device *d) {
   return check(cx, cu, d, status);
 }
 
+static unsigned make_slots(Card *c) {
+  unsigned status =
+      c->cu->cuMemAllocHost_v2((void **)&c->stage, (size_t)COUNT_OF(c->slots) * SLOT_BYTES);
+  for (int i = 0; i < COUNT_OF(c->slots) && !status; i++) {
+    c->slots[i].bytes = c->stage + i * SLOT_BYTES;
+    status = c->cu->cuEventCreate(&c->slots[i].done, CU_EVENT_DISABLE_TIMING);
+  }
+  return status;
+}
+
+/* Making a context starts threads. */
+static unsigned retain(Card *c) {
+  CUcontext context = NULL;
+  SignalGuard guard;
+  signals_save(&guard);
+  unsigned status = c->cu->cuDevicePrimaryCtxRetain(&context, c->device);
+  signals_restore(&guard);
+  if (!status) c->context = context;
+  return status;
+}
+
 static bool cuda_open(Context *cx, Device *d) {
   Card *c = d->state = context_zalloc(cx, sizeof *c);
-  if (!c || !(c->cu = runtime_cuda(cx)) || !(c->rtc = runtime_nvrtc(cx))) return false;
+  if (!c || !(c->cu = runtime_cuda(cx))) return false;
   const Cuda *cu = c->cu;
-  CUcontext context = NULL;
   unsigned status = cu->cuDeviceGet(&c->device, d->index);
-  if (!status) status = cu->cuDevicePrimaryCtxRetain(&context, c->device);
-  if (!check(cx, cu, d, status)) return false;
-  c->context = context;
-  snprintf(c->architecture, sizeof c->architecture, "--gpu-architecture=sm_%d%d",
-           attribute(cu, c->device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &status),
-           attribute(cu, c->device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &status));
-  if (!check(cx, cu, d, status) || !enter(cx, d)) return false;
+  int major = attribute(cu, c->device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &status);
+  int minor = attribute(cu, c->device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &status);
+  c->pools = cu->cuMemAllocAsync && cu->cuMemFreeAsync &&
+             attribute(cu, c->device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &status);
+  if (!check(cx, cu, d, status) ||
+      !nvrtc_choose(cx, 10 * major + minor, cu->version, &c->compiler) ||
+      !check(cx, cu, d, retain(c)) || !enter(cx, d))
+    return false;
   status = cu->cuStreamCreate(&c->stream, CU_STREAM_NON_BLOCKING);
-  if (!status) status = cu->cuMemAllocHost_v2((void **)&c->stage, STAGE_BYTES + SMALL_COPY);
-  return leave(cx, d, status);
+  return leave(cx, d, status ? status : make_slots(c));
 }
 
 static void cuda_close(Device *d) {
@@ -117,6 +149,8 @@ static void cuda_close(Device *d) {
     drain(c);
     for (int i = 0; i < 2 * MAX_TIMERS; i++)
       if (c->events[i / 2][i % 2]) c->cu->cuEventDestroy_v2(c->events[i / 2][i % 2]);
+    for (int i = 0; i < COUNT_OF(c->slots); i++)
+      if (c->slots[i].done) c->cu->cuEventDestroy_v2(c->slots[i].done);
     if (c->stage) c->cu->cuMemFreeHost(c->stage);
     c->cu->cuStreamDestroy_v2(c->stream);
     pop(c);
@@ -133,57 +167,91 @@ static bool cuda_allocate(Context *cx, Buffer *b) {
   const Card *c = b->device->state;
   CUdeviceptr pointer = 0;
   if (!enter(cx, b->device)) return false;
-  unsigned status = c->cu->cuMemAlloc_v2(&pointer, (size_t)b->capacity);
+  unsigned status = c->pools ? c->cu->cuMemAllocAsync(&pointer, (size_t)b->capacity, c->stream)
+                             : c->cu->cuMemAlloc_v2(&pointer, (size_t)b->capacity);
   b->address = (void *)(uintptr_t)pointer;
   return leave(cx, b->device, status);
 }
 
-/* The driver does not promise to wait for the work that uses what is freed. */
+/* A plain free does not promise to wait for the work that uses the memory. */
 static void cuda_free(Buffer *b) {
   Card *c = b->device->state;
   if (push(c) != CUDA_SUCCESS) return;
-  drain(c);
-  c->cu->cuMemFree_v2(pointer_to(b, 0));
+  if (c->pools) {
+    c->cu->cuMemFreeAsync(pointer_to(b, 0), c->stream);
+  } else {
+    drain(c);
+    c->cu->cuMemFree_v2(pointer_to(b, 0));
+  }
   pop(c);
 }
 
-static unsigned reserve(Card *c, int64_t n, char **room) {
-  unsigned status = c->staged + n > STAGE_BYTES ? drain(c) : CUDA_SUCCESS;
-  *room = c->stage + c->staged;
-  c->staged += round_up(n, 64);
+static unsigned seal(const Card *c, CudaSlot *slot) {
+  unsigned status = c->cu->cuEventRecord(slot->done, c->stream);
+  slot->pending |= !status;
   return status;
 }
 
-/* A large copy waits, as the host may have pinned its bytes, and then they are read later. */
+static unsigned await(const Card *c, CudaSlot *slot) {
+  unsigned status = slot->pending ? c->cu->cuEventSynchronize(slot->done) : CUDA_SUCCESS;
+  if (!status) slot->pending = false;
+  return status;
+}
+
+/* Takes at most a slot. Small uploads share one, and the host waits only when all are in use. */
+static unsigned upload(Card *c, CUdeviceptr to, const char *bytes, int64_t n) {
+  if (c->filled + n > SLOT_BYTES) {
+    int next = (c->filling + 1) % UPLOAD_SLOTS;
+    unsigned status = seal(c, &c->slots[c->filling]);
+    if (!status) status = await(c, &c->slots[next]);
+    if (status) return status;
+    c->filling = next;
+    c->filled = 0;
+  }
+  char *room = memcpy(c->slots[c->filling].bytes + c->filled, bytes, (size_t)n);
+  c->filled += round_up(n, 64);
+  return c->cu->cuMemcpyHtoDAsync_v2(to, room, (size_t)n, c->stream);
+}
+
 static bool cuda_write(Context *cx, Buffer *b, int64_t at, const void *bytes, int64_t n) {
-  Card *c = b->device->state;
-  char *room = NULL;
+  unsigned status = CUDA_SUCCESS;
   if (!enter(cx, b->device)) return false;
-  unsigned status = n <= SMALL_COPY ? reserve(c, n, &room) : CUDA_SUCCESS;
-  if (room) bytes = memcpy(room, bytes, (size_t)n);
-  if (!status) status = c->cu->cuMemcpyHtoDAsync_v2(pointer_to(b, at), bytes, (size_t)n, c->stream);
-  if (!status && !room) status = drain(c);
+  for (int64_t done = 0; done < n && !status; done += SLOT_BYTES)
+    status = upload(b->device->state, pointer_to(b, at + done), (const char *)bytes + done,
+                    min64(n - done, SLOT_BYTES));
   return leave(cx, b->device, status);
 }
 
+static CudaSlot *download_slot(Card *c, int64_t done) {
+  return &c->slots[UPLOAD_SLOTS + done / SLOT_BYTES % DOWNLOAD_SLOTS];
+}
+
+static unsigned request(Card *c, CUdeviceptr from, int64_t done, int64_t n) {
+  CudaSlot *slot = download_slot(c, done);
+  unsigned status = c->cu->cuMemcpyDtoHAsync_v2(slot->bytes, from + (CUdeviceptr)done,
+                                                (size_t)min64(n - done, SLOT_BYTES), c->stream);
+  return status || n - done <= SLOT_BYTES ? status : seal(c, slot);
+}
+
+/* Each slot is asked for before the one ahead of it is emptied. */
 static bool cuda_read(Context *cx, const Buffer *b, int64_t at, void *bytes, int64_t n) {
   Card *c = b->device->state;
-  void *to = n <= SMALL_COPY ? c->stage + STAGE_BYTES : bytes;
   if (!enter(cx, b->device)) return false;
-  unsigned status = c->cu->cuMemcpyDtoHAsync_v2(to, pointer_to(b, at), (size_t)n, c->stream);
-  if (!status) status = drain(c);
-  if (!status && to != bytes) memcpy(bytes, to, (size_t)n);
+  unsigned status = request(c, pointer_to(b, at), 0, n);
+  for (int64_t done = 0; done < n && !status; done += SLOT_BYTES) {
+    CudaSlot *slot = download_slot(c, done);
+    bool last = n - done <= SLOT_BYTES;
+    status = last ? drain(c) : request(c, pointer_to(b, at), done + SLOT_BYTES, n);
+    if (!status) status = await(c, slot);
+    if (!status) memcpy((char *)bytes + done, slot->bytes, (size_t)min64(n - done, SLOT_BYTES));
+  }
   return leave(cx, b->device, status);
 }
 
 static bool cuda_identify(Context *cx, Device *d, Text *identity) {
   const Card *c = d->state;
-  int major = 0, minor = 0;
-  c->rtc->nvrtcVersion(&major, &minor);
-  text_format(identity, "%s\n%d %d.%d %s\n", d->name, c->cu->version, major, minor,
-              c->architecture);
-  for (int i = 0; i < COUNT_OF(flags); i++) text_add(identity, flags[i]);
-  cache_identify(identity, c->rtc->path);
+  text_format(identity, "%s\n%d ", d->name, c->cu->version);
+  nvrtc_identify(&c->compiler, identity);
   return text_check(cx, identity);
 }
 
@@ -203,7 +271,10 @@ static bool cuda_load(Context *cx, Program *p, const Text *binary) {
   CUmodule module;
   CUfunction function = NULL;
   if (!enter(cx, p->device)) return false;
+  SignalGuard guard; /* loading PTX runs a compiler */
+  signals_save(&guard);
   unsigned status = cu->cuModuleLoadData(&module, binary->at);
+  signals_restore(&guard);
   if (status) return leave(cx, p->device, status);
   status = cu->cuModuleGetFunction(&function, module, "run");
   p->handle = module;
@@ -221,36 +292,10 @@ static void cuda_unload(Program *p) {
   pop(c);
 }
 
-static void blame_nvrtc(Context *cx, const Nvrtc *rtc, nvrtcProgram program, unsigned status) {
-  Text log = {0};
-  size_t size;
-  bool logged = program && !rtc->nvrtcGetProgramLogSize(program, &size) &&
-                text_extend(&log, size) && !rtc->nvrtcGetProgramLog(program, log.at);
-  if (status == NVRTC_ERROR_OUT_OF_MEMORY) context_starve(cx, "out of memory in NVRTC");
-  else
-    context_blame(cx, "NVRTC cannot compile a kernel (%s): %.*s", rtc->nvrtcGetErrorString(status),
-                  LOG_HEAD, logged ? log.at : "no log");
-  text_free(&log);
-}
-
-static bool compile(Context *cx, const Card *c, const Text *source, Text *binary) {
-  const Nvrtc *rtc = c->rtc;
-  const char *options[1 + COUNT_OF(flags)] = {c->architecture};
-  memcpy(options + 1, flags, sizeof flags);
-  nvrtcProgram program = NULL;
-  size_t size = 0;
-  unsigned status = rtc->nvrtcCreateProgram(&program, source->at, "kernel.cu", 0, NULL, NULL);
-  if (!status) status = rtc->nvrtcCompileProgram(program, COUNT_OF(options), options);
-  if (!status) status = rtc->nvrtcGetCUBINSize(program, &size);
-  if (!status && text_extend(binary, size)) status = rtc->nvrtcGetCUBIN(program, binary->at);
-  if (status) blame_nvrtc(cx, rtc, program, status);
-  if (program) rtc->nvrtcDestroyProgram(&program);
-  return !status && text_check(cx, binary);
-}
-
 static bool cuda_build(Context *cx, Program *p, const Text *source, Text *binary, bool wanted) {
   (void)wanted;
-  return compile(cx, p->device->state, source, binary) && cuda_load(cx, p, binary);
+  const Card *c = p->device->state;
+  return nvrtc_compile(cx, &c->compiler, source, binary) && cuda_load(cx, p, binary);
 }
 
 /* Records the start (0) or the end (1) of a launch. Events are made on first use, and kept. */
@@ -284,6 +329,11 @@ static bool cuda_wait(Context *cx, Device *d) {
   return enter(cx, d) && leave(cx, d, drain(d->state));
 }
 
+static bool cuda_wait_all(Context *cx, Device *d) {
+  const Card *c = d->state;
+  return enter(cx, d) && leave(cx, d, c->cu->cuCtxSynchronize());
+}
+
 static double cuda_elapsed(Device *d, int timer) {
   const Card *c = d->state;
   float milliseconds = 0;
@@ -309,5 +359,6 @@ const Driver cuda_driver = {
     .unload = cuda_unload,
     .launch = cuda_launch,
     .wait = cuda_wait,
+    .wait_all = cuda_wait_all,
     .elapsed = cuda_elapsed,
 };

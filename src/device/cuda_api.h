@@ -26,9 +26,11 @@ typedef struct _nvrtcProgram *nvrtcProgram;
   X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_EVENT_DEFAULT, 0) \
+  X(CU_EVENT_DISABLE_TIMING, 2) \
   X(NVRTC_SUCCESS, 0) \
   X(NVRTC_ERROR_OUT_OF_MEMORY, 1)
 
@@ -45,11 +47,13 @@ typedef struct _nvrtcProgram *nvrtcProgram;
   X(unsigned, cuDevicePrimaryCtxRelease_v2, (CUdevice)) \
   X(unsigned, cuCtxPushCurrent_v2, (CUcontext)) \
   X(unsigned, cuCtxPopCurrent_v2, (CUcontext *)) \
+  X(unsigned, cuCtxSynchronize, (void)) \
   X(unsigned, cuStreamCreate, (CUstream *, unsigned)) \
   X(unsigned, cuStreamSynchronize, (CUstream)) \
   X(unsigned, cuStreamDestroy_v2, (CUstream)) \
   X(unsigned, cuEventCreate, (CUevent *, unsigned)) \
   X(unsigned, cuEventRecord, (CUevent, CUstream)) \
+  X(unsigned, cuEventSynchronize, (CUevent)) \
   X(unsigned, cuEventElapsedTime, (float *, CUevent, CUevent)) \
   X(unsigned, cuEventDestroy_v2, (CUevent)) \
   X(unsigned, cuMemAlloc_v2, (CUdeviceptr *, size_t)) \
@@ -68,8 +72,15 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, \
      void **, void **))
 
+/* Drivers before 11.2 lack these. */
+#define CUDA_LATER_FUNCTIONS(X) \
+  X(unsigned, cuMemAllocAsync, (CUdeviceptr *, size_t, CUstream)) \
+  X(unsigned, cuMemFreeAsync, (CUdeviceptr, CUstream))
+
 #define NVRTC_FUNCTIONS(X) \
   X(unsigned, nvrtcVersion, (int *, int *)) \
+  X(unsigned, nvrtcGetNumSupportedArchs, (int *)) \
+  X(unsigned, nvrtcGetSupportedArchs, (int *)) \
   X(const char *, nvrtcGetErrorString, (unsigned)) \
   X(unsigned, nvrtcCreateProgram, \
     (nvrtcProgram *, const char *, const char *, int, const char *const *, const char *const *)) \
@@ -78,6 +89,8 @@ typedef struct _nvrtcProgram *nvrtcProgram;
   X(unsigned, nvrtcGetProgramLog, (nvrtcProgram, char *)) \
   X(unsigned, nvrtcGetCUBINSize, (nvrtcProgram, size_t *)) \
   X(unsigned, nvrtcGetCUBIN, (nvrtcProgram, char *)) \
+  X(unsigned, nvrtcGetPTXSize, (nvrtcProgram, size_t *)) \
+  X(unsigned, nvrtcGetPTX, (nvrtcProgram, char *)) \
   X(unsigned, nvrtcDestroyProgram, (nvrtcProgram *))
 /* clang-format on */
 
@@ -91,10 +104,12 @@ enum { CUDA_CONSTANTS(X) };
 typedef struct Cuda {
   int version; /* 1000 times the major, plus 10 times the minor */
   CUDA_FUNCTIONS(X)
+  CUDA_LATER_FUNCTIONS(X)
 } Cuda;
 
 typedef struct Nvrtc {
   const char *path;
+  int version; /* counted as the driver's is */
   NVRTC_FUNCTIONS(X)
 } Nvrtc;
 #undef X

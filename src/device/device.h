@@ -17,6 +17,7 @@ typedef enum Grade { NO_GPU, INTEGRATED_GPU, DISCRETE_GPU } Grade;
 typedef struct Device {
   char id[24]; /* "cpu", "opencl:0", "cuda:1" */
   char name[128];
+  char driver_version[96]; /* empty for the CPU */
   Target target;
   int64_t memory;
   int units; /* multiprocessors or compute units */
@@ -60,8 +61,14 @@ const Device *device_at(Context *cx, int i);
 /* Waits for the work of every open device. */
 bool machine_wait(Context *cx);
 
-/* Gives all pooled memory back. */
+/* Waits for one GPU, without counting a sync. The second waits for all that the process has queued
+   there, through any library. */
+bool device_wait(Context *cx, Device *d);
+bool device_wait_all(Context *cx, Device *d);
+
+/* These give pooled memory back: all of it; and what has lain unused since the last such call. */
 void machine_trim(Context *cx);
+void machine_age(Context *cx);
 
 typedef struct Buffer {
   Device *device;
@@ -70,6 +77,7 @@ typedef struct Buffer {
   int64_t capacity;
   struct Buffer *next;
   int64_t struct_size; /* if it holds a host's structs */
+  int sharers;         /* other libraries that may use it at any time, from their own queues */
 } Buffer;
 
 /* Whether the memory limit, and half of the device, leave room for that much more. */

@@ -43,6 +43,7 @@ typedef struct Driver {
 
   bool (*launch)(Context *cx, const Program *p, const Launch *launch, int timer);
   bool (*wait)(Context *cx, Device *d);
+  bool (*wait_all)(Context *cx, Device *d); /* NULL if its memory is never shared */
 
   /* Reads a timer after a wait, which frees it for another launch. */
   double (*elapsed)(Device *d, int timer);

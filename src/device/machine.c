@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/bundle.h"
+
 /* The least that OpenCL allows, or that its kernels should count on. */
-static void make_modest(Device *d) {
+static void make_minimal(Device *d) {
   d->target.f64 = d->target.atomic64 = false;
   d->target.max_threads = block_within(d->target.max_threads, 64);
   d->target.shared_bytes = (int)min64(d->target.shared_bytes, 16 << 10);
@@ -18,7 +20,7 @@ static bool describe(Context *cx, Device *d, const Driver *driver, int index) {
   *d = (Device){.driver = driver, .index = index, .generation = runtime_generation};
   snprintf(d->id, sizeof d->id, "%s:%d", driver->name, index);
   if (!driver->describe(cx, d)) return false;
-  if (cx->settings.modest) make_modest(d);
+  if (cx->settings.minimal_limits) make_minimal(d);
   return true;
 }
 
@@ -47,7 +49,7 @@ static void close_device(Device *d) {
 static Device *open_device(Context *cx, Device *d) {
   if (!device_check(cx, d)) return NULL;
   if (d->pool) return d;
-  if (cx->settings.modest && !is_cpu(d)) make_modest(d);
+  if (cx->settings.minimal_limits && !is_cpu(d)) make_minimal(d);
   if (d->driver->open(cx, d) && pool_open(cx, d))
     return cx->machine->open[cx->machine->open_count++] = d;
   close_device(d);
@@ -70,6 +72,7 @@ void machine_close(Context *cx) {
   Machine *m = cx->machine;
   if (!m) return;
   threads_stop(cx);
+  bundles_close(cx);
   for (int i = 0; i < m->open_count; i++) close_device(m->open[i]);
   for (int i = 0; i < GPU_DRIVERS; i++) free(m->families[i].devices);
   free(m);
@@ -85,7 +88,7 @@ Device *device_cpu(Context *cx) { return &cx->machine->cpu; }
 
 const Device *device_at(Context *cx, int i) {
   if (i-- == 0) return device_cpu(cx);
-  for (int k = 0; k < GPU_DRIVERS && i >= 0; k++) {
+  for (int k = 0; k < GPU_DRIVERS && i >= 0 && !cx->limits.no_devices; k++) {
     const Family *f = listed(cx, &cx->machine->families[k]);
     if (i < f->count) return &f->devices[i];
     i -= f->count;
@@ -96,18 +99,18 @@ const Device *device_at(Context *cx, int i) {
 /* Ends a message with what can be had. It starts no driver, so it names the devices of those that
    have started, and only the kind of the others. */
 static Device *offer_others(Context *cx) {
-  context_blame(cx, "%s; use \"cpu\"", cx->message);
+  context_error(cx, "%s; use \"cpu\"", cx->message);
   for (int k = 0; k < GPU_DRIVERS; k++) {
     const Family *f = &cx->machine->families[k];
-    if (!f->listed) context_blame(cx, "%s, \"%s:N\"", cx->message, f->driver->name);
+    if (!f->listed) context_error(cx, "%s, \"%s:N\"", cx->message, f->driver->name);
     for (int i = 0; i < f->count && !is_inherited(&f->devices[i]); i++)
-      context_blame(cx, "%s, \"%s\"", cx->message, f->devices[i].id);
+      context_error(cx, "%s, \"%s\"", cx->message, f->devices[i].id);
   }
   return fail_null(cx, "%s or \"auto\" (pn.devices() lists all that are present)", cx->message);
 }
 
 static bool qualifies(const Context *cx, const Device *d, Grade grade, bool f64) {
-  return d->grade == grade && (!f64 || (d->target.f64 && !cx->settings.modest));
+  return d->grade == grade && (!f64 || (d->target.f64 && !cx->settings.minimal_limits));
 }
 
 /* The processes of a job take the GPUs of a grade in turn. */
@@ -126,7 +129,7 @@ static Device *open_in_turn(Context *cx, Family *f, Grade grade, bool f64) {
 /* Opens the family's best GPU, or says why there is none. */
 static Device *best_of(Context *cx, Family *f, bool f64) {
   if (!f->count) return fail_null(cx, "%s", f->absence);
-  context_blame(cx, "no %s device is a GPU", f->driver->name);
+  context_error(cx, "no %s device is a GPU", f->driver->name);
   for (Grade grade = DISCRETE_GPU; grade > NO_GPU; grade--) {
     Device *d = open_in_turn(cx, f, grade, f64);
     if (d) return d;
@@ -141,7 +144,7 @@ static Device *best_gpu(Context *cx, bool f64) {
     if (d) return d;
     snprintf(reasons[k], sizeof reasons[k], "%.255s", cx->message);
   }
-  context_blame(cx, "no GPU is available (%s; %s)", reasons[0], reasons[1]);
+  context_error(cx, "no GPU is available (%s; %s)", reasons[0], reasons[1]);
   return offer_others(cx);
 }
 
@@ -158,28 +161,30 @@ static int index_in(const char *name, const char *driver) {
 static Device *member(Context *cx, Family *f, int index, const char *name) {
   if (f->count && !strchr(name, ':')) index = cx->machine->turn % f->count;
   if (index < f->count) return open_device(cx, &f->devices[index]);
-  if (f->count) context_blame(cx, "there is no device \"%s\"", name);
-  else context_blame(cx, "device \"%s\" is not available: %s", name, f->absence);
+  if (f->count) context_error(cx, "there is no device \"%s\"", name);
+  else context_error(cx, "device \"%s\" is not available: %s", name, f->absence);
   return offer_others(cx);
 }
 
 Device *device_find(Context *cx, const char *name) {
   if (strcmp(name, "cpu") == 0) return device_cpu(cx);
-  if (strcmp(name, "gpu") == 0) return best_gpu(cx, false);
   if (strcmp(name, "auto") == 0) {
-    Device *d = best_gpu(cx, true);
+    Device *d = cx->limits.no_devices || cx->limits.no_compiler ? NULL : best_gpu(cx, true);
     return d ? d : device_cpu(cx);
   }
+  if (cx->limits.no_devices) return fail_null(cx, ONLY_THE_CPU ", not \"%.64s\"", name);
+  if (strcmp(name, "gpu") == 0) return best_gpu(cx, false);
   for (Family *f = cx->machine->families; f < cx->machine->families + GPU_DRIVERS; f++) {
     int index = index_in(name, f->driver->name);
     if (index >= 0) return member(cx, listed(cx, f), index, name);
   }
-  context_blame(cx, "unknown device \"%.64s\"", name);
+  context_error(cx, "unknown device \"%.64s\"", name);
   return offer_others(cx);
 }
 
 Device *device_default(Context *cx) {
   Machine *m = cx->machine;
+  if (cx->limits.no_devices) return &m->cpu;
   if (m->preferred) return m->preferred;
   if (m->wish[0]) return m->preferred = device_find(cx, m->wish);
   const char *name = getenv("PERILUNE_DEVICE");
@@ -204,6 +209,15 @@ bool device_wait(Context *cx, Device *d) {
   return ok;
 }
 
+bool device_wait_all(Context *cx, Device *d) {
+  if (!d->driver->wait_all) return true;
+  cx->counters.syncs++;
+  double since = profile_block(cx);
+  bool ok = device_check(cx, d) && d->driver->wait_all(cx, d);
+  profile_unblock(cx, since);
+  return ok;
+}
+
 /* A forked child has no work on its parent's devices. */
 bool machine_wait(Context *cx) {
   bool ok = true;
@@ -216,5 +230,9 @@ bool machine_wait(Context *cx) {
 }
 
 void machine_trim(Context *cx) {
-  for (int i = 0; i < cx->machine->open_count; i++) pool_empty(cx->machine->open[i]);
+  for (int i = 0; i < cx->machine->open_count; i++) pool_trim(cx, cx->machine->open[i]);
+}
+
+void machine_age(Context *cx) {
+  for (int i = 0; i < cx->machine->open_count; i++) pool_age(cx->machine->open[i]);
 }

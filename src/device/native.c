@@ -4,12 +4,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/process.h"
 #include "device/cache.h"
 #include "ir/maths.h"
 
@@ -23,27 +23,52 @@ static const char *const flags[] = {
 };
 /* clang-format on */
 
-typedef struct Command {
+/* The flags allow just what ir/maths.c looks for in a processor. */
+const InstructionSet instruction_sets[] = {
+#if defined __x86_64__
+    {"x86-64", 0, false, {"-march=x86-64"}},
+    {"x86-64", 0, true, {"-march=x86-64", "-DFUSED_MATHS=1"}},
+    {"avx2", 256, true, {"-march=x86-64", "-mavx2", "-mfma"}},
+    {"avx512",
+     512,
+     true,
+     {"-march=x86-64", "-mfma", "-mavx512dq", "-mavx512bw", "-mavx512vl",
+      "-mprefer-vector-width=512"}},
+#elif defined __aarch64__
+    {"aarch64", 128, true, {"-march=armv8-a"}},
+#else
+    {"baseline", 0, false, {NULL}},
+#endif
+    {NULL}};
+
+bool instruction_set_suits(const InstructionSet *set) {
+  int bits = maths_vector_bits();
+  return set->vector_bits <= bits && set->fused_maths == (bits > 0);
+}
+
+typedef struct CompilerCommand {
   Path compiler;
   int count;
   const char *argv[MAX_ARGUMENTS];
-} Command;
+} CompilerCommand;
 
-static void add(Command *c, const char *argument) {
+static void add(CompilerCommand *c, const char *argument) {
   c->argv[c->count++] = argument;
   c->argv[c->count] = NULL;
 }
 
-/* The vectors must be those of the maths routines that the kernel text names. */
-static void add_instruction_set(Command *c) {
+/* The vectors must be those of the interpreter's maths routines, or narrower. */
+static void add_instruction_set(CompilerCommand *c, const InstructionSet *set) {
   int bits = maths_vector_bits();
-  if (!bits) return;
+  for (int k = 0; set && set->flags[k]; k++) add(c, set->flags[k]);
+  if (set || bits < 256) return;
   add(c, "-march=native");
   add(c, bits == 512 ? "-mprefer-vector-width=512" : "-mno-avx512f");
 }
 
 /* The compiler's own library has the operations that an instruction set lacks. */
-static bool compose(Context *cx, Command *c, const char *input, const char *output) {
+static bool compose(Context *cx, CompilerCommand *c, const InstructionSet *set, const char *input,
+                    const char *output) {
   const char *name = cx->settings.compiler ? cx->settings.compiler : "cc";
   if (!process_find(name, &c->compiler))
     return fail(cx, "cannot find the C compiler \"%.200s\"; install it, or name one in PERILUNE_CC",
@@ -51,7 +76,7 @@ static bool compose(Context *cx, Command *c, const char *input, const char *outp
   c->count = 0;
   add(c, c->compiler.at);
   for (int i = 0; i < COUNT_OF(flags); i++) add(c, flags[i]);
-  add_instruction_set(c);
+  add_instruction_set(c, set);
   add(c, input);
   for (int i = 0; i < MATHS_LIBRARIES; i++)
     if (maths_library(i)) add(c, maths_library(i));
@@ -61,9 +86,9 @@ static bool compose(Context *cx, Command *c, const char *input, const char *outp
   return true;
 }
 
-bool native_identify(Context *cx, Text *identity) {
-  Command c;
-  if (!compose(cx, &c, "", "")) return false;
+bool native_identify(Context *cx, const InstructionSet *set, Text *identity) {
+  CompilerCommand c;
+  if (!compose(cx, &c, set, "", "")) return false;
   cache_identify(identity, c.compiler.at);
   for (int i = 1; i < c.count; i++) text_bytes(identity, c.argv[i], strlen(c.argv[i]) + 1);
   return true;
@@ -93,30 +118,60 @@ static bool put(Context *cx, const Path *folder, const char *name, const Text *t
          fail(cx, "cannot write in %.500s: %s", folder->at, strerror(errno));
 }
 
-static bool fetch(Context *cx, const Command *c, const Path *made, const Text *log, Text *binary) {
-  if (file_read(NULL, made->at, binary)) return true;
+static Path output_of(const Compilation *c) {
+  Path output;
+  path_format(&output, "%s/k.so", c->folder.at);
+  return output;
+}
+
+bool native_start(Context *cx, Compilation *c, const Text *source, const InstructionSet *set,
+                  bool low_priority) {
+  CompilerCommand command;
+  if (!make_folder(cx, &c->folder)) return false;
+  Path input, output = output_of(c);
+  bool ok = put(cx, &c->folder, "kernel.c", source, &input) &&
+            compose(cx, &command, set, input.at, output.at) &&
+            process_start(cx, &c->process, command.argv, &c->folder, low_priority);
+  if (ok) c->compiler = command.compiler;
+  else remove_folder(&c->folder);
+  return ok;
+}
+
+/* The loader maps what the headers describe, and the first touch past the end of a file is a
+   SIGBUS. A linker writes the table of sections last. */
+static bool is_whole(const Text *binary) {
+  ElfW(Ehdr) head;
+  ElfW(Phdr) segment;
+  size_t size = binary->length;
+  if (size < sizeof head || memcmp(binary->at, ELFMAG, SELFMAG) != 0) return false;
+  memcpy(&head, binary->at, sizeof head);
+  if (head.e_shoff > size || (size_t)head.e_shnum * head.e_shentsize > size - head.e_shoff ||
+      head.e_phoff > size || head.e_phnum * sizeof segment > size - head.e_phoff)
+    return false;
+  for (size_t k = 0; k < head.e_phnum; k++) {
+    memcpy(&segment, binary->at + head.e_phoff + k * sizeof segment, sizeof segment);
+    if (segment.p_offset > size || segment.p_filesz > size - segment.p_offset) return false;
+  }
+  return true;
+}
+
+static bool fetch(Context *cx, const Compilation *c, const Text *log, Text *binary) {
+  Path made = output_of(c);
+  if (file_read(NULL, made.at, binary))
+    return is_whole(binary) ||
+           fail(cx, "cannot load a kernel: %.200s made no whole library", c->compiler.at);
   if (!text_check(cx, binary)) return false;
-  if (errno != ENOENT) return fail(cx, "cannot read %.500s: %s", made->at, strerror(errno));
+  if (errno != ENOENT) return fail(cx, "cannot read %.500s: %s", made.at, strerror(errno));
   return fail(cx, "%.200s made no kernel (see PERILUNE_CC): %.700s", c->compiler.at,
               log->at ? log->at : "no output");
 }
 
-static bool compile_in(Context *cx, const Path *folder, const Text *source, Text *binary) {
-  Path input, output;
-  Command c;
+bool native_finish(Context *cx, Compilation *c, Text *binary) {
   Text log = {0};
-  path_format(&output, "%s/k.so", folder->at);
-  bool ok = put(cx, folder, "kernel.c", source, &input) && compose(cx, &c, input.at, output.at) &&
-            process_run(cx, c.argv, COMPILE_SECONDS, &log) && fetch(cx, &c, &output, &log, binary);
+  bool ok = process_finish(cx, &c->process, c->compiler.at, COMPILE_SECONDS, &log) &&
+            fetch(cx, c, &log, binary);
   text_free(&log);
-  return ok;
-}
-
-bool native_compile(Context *cx, const Text *source, Text *binary) {
-  Path folder;
-  if (!make_folder(cx, &folder)) return false;
-  bool ok = compile_in(cx, &folder, source, binary);
-  remove_folder(&folder);
+  remove_folder(&c->folder);
   return ok;
 }
 
@@ -134,7 +189,8 @@ static void *open_from_memory(const Text *binary, uint64_t hash) {
   Path path;
   int fd = memfd_create("perilune-kernel", MFD_CLOEXEC);
   if (fd < 0) return NULL;
-  bool ready = write(fd, binary->at, binary->length) == (ssize_t)binary->length &&
+  bool ready = file_fits(binary->length) &&
+               write(fd, binary->at, binary->length) == (ssize_t)binary->length &&
                name_descriptor(fd, hash, &path);
   void *library = ready ? dlopen(path.at, RTLD_NOW | RTLD_LOCAL) : NULL;
   close(fd);
@@ -149,7 +205,7 @@ static void *open_from_file(Context *cx, const Text *binary, uint64_t hash) {
   if (!make_folder(cx, &folder)) return NULL;
   snprintf(name, sizeof name, "%016" PRIx64 ".so", hash);
   if (put(cx, &folder, name, binary, &path) && !(library = dlopen(path.at, RTLD_NOW | RTLD_LOCAL)))
-    context_blame(cx, "cannot load a kernel: %s", dlerror());
+    context_error(cx, "cannot load a kernel: %s", dlerror());
   remove_folder(&folder);
   return library;
 }
@@ -157,6 +213,7 @@ static void *open_from_file(Context *cx, const Text *binary, uint64_t hash) {
 /* What runs is a private copy of the bytes that were checked. */
 bool native_load(Context *cx, Program *p, const Text *binary) {
   uint64_t hash = hash_bytes(binary->at, binary->length, 0);
+  if (!is_whole(binary)) return fail(cx, "cannot load a kernel: it is no whole library");
   p->handle = open_from_memory(binary, hash);
   if (!p->handle) p->handle = open_from_file(cx, binary, hash);
   if (!p->handle) return false;
@@ -167,3 +224,12 @@ bool native_load(Context *cx, Program *p, const Text *binary) {
 }
 
 void native_unload(Program *p) { dlclose(p->handle); }
+
+Program *native_program(Context *cx, const Text *binary) {
+  Program *p = context_alloc(cx, sizeof *p);
+  if (!p) return NULL;
+  *p = (Program){.device = device_cpu(cx), .max_threads = 1, .threads = 1};
+  if (native_load(cx, p, binary)) return p;
+  free(p);
+  return NULL;
+}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/signals.h"
 #include "device/driver.h"
 #include "device/opencl_api.h"
 #include "device/runtime.h"
@@ -25,16 +26,16 @@ typedef struct Queue {
 static bool check(Context *cx, const Device *d, cl_int status) {
   if (status == CL_SUCCESS) return true;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY)
-    context_starve(cx, "out of memory on %s", d->id);
+    context_out_of_memory(cx, "out of memory on %s", d->id);
   else if (status == CL_OUT_OF_RESOURCES)
-    context_starve(cx, "out of memory or other resources on %s", d->id);
-  else context_blame(cx, "%s failed with OpenCL error %d", d->id, (int)status);
+    context_out_of_memory(cx, "out of memory or other resources on %s", d->id);
+  else context_error(cx, "%s failed with OpenCL error %d", d->id, (int)status);
   return false;
 }
 
 static int opencl_count(Context *cx) {
   const OpenCL *cl = runtime_opencl(cx);
-  if (cl && !cl->count) context_blame(cx, "OpenCL has no device; install a driver, such as PoCL");
+  if (cl && !cl->count) context_error(cx, "OpenCL has no device; install a driver, such as PoCL");
   return cl ? cl->count : 0;
 }
 
@@ -75,6 +76,17 @@ static bool describe_strings(Context *cx, Device *d, const OpenCL *cl, cl_device
   return ok;
 }
 
+static bool describe_driver(Context *cx, Device *d, const OpenCL *cl, cl_device_id id) {
+  Text t = {0};
+  add_string(&t, cl, id, CL_DEVICE_VERSION);
+  text_add(&t, "driver ");
+  add_string(&t, cl, id, CL_DRIVER_VERSION);
+  bool ok = text_check(cx, &t);
+  if (ok) snprintf(d->driver_version, sizeof d->driver_version, "%.*s", (int)t.length - 1, t.at);
+  text_free(&t);
+  return ok;
+}
+
 /* A simulator claims every type. */
 static Grade grade_of(const OpenCL *cl, cl_device_id id) {
   int64_t type = number(cl, id, CL_DEVICE_TYPE);
@@ -96,7 +108,7 @@ static bool opencl_describe(Context *cx, Device *d) {
   d->max_buffer = number(cl, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   d->units = (int)max64(number(cl, id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
   d->grade = grade_of(cl, id);
-  return describe_strings(cx, d, cl, id);
+  return describe_strings(cx, d, cl, id) && describe_driver(cx, d, cl, id);
 }
 
 static cl_int connect_queue(Queue *q) {
@@ -109,20 +121,50 @@ static cl_int connect_queue(Queue *q) {
   return status;
 }
 
+/* What a device lacks that every kernel needs, or NULL. `strings` has its language, which starts
+   "OpenCL C major.minor" from 1.1 on, then its profile and its extensions. */
+static const char *find_lack(const Queue *q, const char *strings) {
+  int major = 0, minor = 0;
+  if (!number(q->cl, q->device, CL_DEVICE_COMPILER_AVAILABLE)) return "a compiler";
+  if (sscanf(strings, "OpenCL C %d.%d", &major, &minor) != 2 || 10 * major + minor < 12)
+    return "OpenCL C 1.2";
+  if (strstr(strings, " EMBEDDED_PROFILE ") && !strstr(strings, " cles_khr_int64 "))
+    return "64-bit integers";
+  return number(q->cl, q->device, CL_DEVICE_ENDIAN_LITTLE) ? NULL : "little-endian memory";
+}
+
+static bool check_usable(Context *cx, const Device *d) {
+  const Queue *q = d->state;
+  Text t = {0};
+  add_string(&t, q->cl, q->device, CL_DEVICE_OPENCL_C_VERSION);
+  add_string(&t, q->cl, q->device, CL_DEVICE_PROFILE);
+  add_string(&t, q->cl, q->device, CL_DEVICE_EXTENSIONS);
+  text_add(&t, " ");
+  bool ok = text_check(cx, &t);
+  const char *lack = ok ? find_lack(q, t.at) : NULL;
+  text_free(&t);
+  return lack ? fail(cx, "%s (%s) cannot be used, as it lacks %s", d->id, d->driver_version, lack)
+              : ok;
+}
+
 static bool opencl_open(Context *cx, Device *d) {
   Queue *q = d->state = context_zalloc(cx, sizeof *q);
   if (!q || !(q->cl = runtime_opencl(cx))) return false;
   q->device = q->cl->devices[d->index];
+  if (!check_usable(cx, d)) return false;
   bool exact =
       number(q->cl, q->device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   q->options = exact ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
-  runtime_save_signals();
+  SignalGuard guard;
+  signals_save(&guard);
   cl_int status = connect_queue(q);
-  runtime_restore_signals();
+  signals_restore(&guard);
   return check(cx, d, status);
 }
 
+/* Mesa 22 finishes only what has not been flushed, so the marker gives it something to wait for. */
 static cl_int drain(Queue *q) {
+  if (q->queued) q->cl->clEnqueueMarkerWithWaitList(q->commands, 0, NULL, NULL);
   q->queued = 0;
   return q->cl->clFinish(q->commands);
 }
@@ -176,7 +218,7 @@ static bool opencl_identify(Context *cx, Device *d, Text *identity) {
   return text_check(cx, identity);
 }
 
-static bool blame_build(Context *cx, const Program *p, cl_int status) {
+static bool fail_build(Context *cx, const Program *p, cl_int status) {
   const Queue *q = p->device->state;
   if (status == CL_OUT_OF_HOST_MEMORY) return check(cx, p->device, status);
   Text log = {0};
@@ -185,7 +227,7 @@ static bool blame_build(Context *cx, const Program *p, cl_int status) {
       !q->cl->clGetProgramBuildInfo(p->handle, q->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) &&
       text_extend(&log, size) &&
       !q->cl->clGetProgramBuildInfo(p->handle, q->device, CL_PROGRAM_BUILD_LOG, size, log.at, NULL);
-  context_blame(cx, "%s cannot compile a kernel (OpenCL error %d): %.*s", p->device->id,
+  context_error(cx, "%s cannot compile a kernel (OpenCL error %d): %.*s", p->device->id,
                 (int)status, LOG_HEAD, logged ? log.at : "no log");
   text_free(&log);
   return false;
@@ -215,7 +257,7 @@ static void opencl_unload(Program *p) {
 static bool finish(Context *cx, Program *p) {
   const Queue *q = p->device->state;
   cl_int status = q->cl->clBuildProgram(p->handle, 1, &q->device, q->options, NULL, NULL);
-  bool ok = status ? blame_build(cx, p, status) : check(cx, p->device, make_kernel(q, p));
+  bool ok = status ? fail_build(cx, p, status) : check(cx, p->device, make_kernel(q, p));
   if (!ok) opencl_unload(p);
   return ok;
 }
@@ -232,11 +274,12 @@ static bool opencl_build(Context *cx, Program *p, const Text *source, Text *bina
   const Queue *q = p->device->state;
   const char *text = source->at;
   cl_int status;
-  runtime_save_signals();
+  SignalGuard guard;
+  signals_save(&guard);
   p->handle = q->cl->clCreateProgramWithSource(q->context, 1, &text, &source->length, &status);
   bool ok = check(cx, p->device, status) && finish(cx, p);
   if (ok && wanted) fetch_binary(q->cl, p->handle, binary);
-  runtime_restore_signals();
+  signals_restore(&guard);
   return ok;
 }
 
@@ -244,11 +287,12 @@ static bool opencl_load(Context *cx, Program *p, const Text *binary) {
   const Queue *q = p->device->state;
   const unsigned char *bytes = (const unsigned char *)binary->at;
   cl_int status;
-  runtime_save_signals();
+  SignalGuard guard;
+  signals_save(&guard);
   p->handle = q->cl->clCreateProgramWithBinary(q->context, 1, &q->device, &binary->length, &bytes,
                                                NULL, &status);
   bool ok = check(cx, p->device, status) && finish(cx, p);
-  runtime_restore_signals();
+  signals_restore(&guard);
   return ok;
 }
 

@@ -40,13 +40,17 @@ typedef struct _cl_event *cl_event;
   X(CL_DEVICE_SINGLE_FP_CONFIG, 0x101B) \
   X(CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F) \
   X(CL_DEVICE_LOCAL_MEM_SIZE, 0x1023) \
+  X(CL_DEVICE_ENDIAN_LITTLE, 0x1026) \
+  X(CL_DEVICE_COMPILER_AVAILABLE, 0x1028) \
   X(CL_DEVICE_NAME, 0x102B) \
   X(CL_DEVICE_VENDOR, 0x102C) \
   X(CL_DRIVER_VERSION, 0x102D) \
+  X(CL_DEVICE_PROFILE, 0x102E) \
   X(CL_DEVICE_VERSION, 0x102F) \
   X(CL_DEVICE_EXTENSIONS, 0x1030) \
   X(CL_DEVICE_PLATFORM, 0x1031) \
   X(CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
+  X(CL_DEVICE_OPENCL_C_VERSION, 0x103D) \
   X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 1 << 7) \
   X(CL_CONTEXT_PLATFORM, 0x1084) \
   X(CL_QUEUE_PROFILING_ENABLE, 1 << 1) \
@@ -69,6 +73,7 @@ typedef struct _cl_event *cl_event;
   X(cl_command_queue, clCreateCommandQueue, (cl_context, cl_device_id, cl_ulong, cl_int *)) \
   X(cl_int, clReleaseCommandQueue, (cl_command_queue)) \
   X(cl_int, clFlush, (cl_command_queue)) \
+  X(cl_int, clEnqueueMarkerWithWaitList, (cl_command_queue, cl_uint, const cl_event *, cl_event *)) \
   X(cl_int, clFinish, (cl_command_queue)) \
   X(cl_mem, clCreateBuffer, (cl_context, cl_ulong, size_t, void *, cl_int *)) \
   X(cl_int, clReleaseMemObject, (cl_mem)) \

@@ -4,6 +4,7 @@
 */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "device/machine.h"
 
@@ -14,14 +15,20 @@ enum { GRAIN_BITS = 6, STEP_BITS = 3, BINS = (64 - GRAIN_BITS) << STEP_BITS };
    live and pooled bytes are within one and a half times the peak, plus the slack. */
 enum { DEVICE_SHARE = 4, SLACK = 32 << 20 };
 
+/* Under a limit on the process, Lua's heap fails without asking for what the pool holds. */
+enum { RLIMIT_SHARE = 32 };
+
 typedef struct Bin {
   Buffer *first;
   uint64_t used; /* the pool's clock at the last release */
 } Bin;
 
 typedef struct Pool {
-  uint64_t clock;
+  uint64_t clock, aged; /* releases so far, and as of the last pool_age */
+  int64_t most;         /* bytes that it may hold */
   Bin bins[BINS];
+  Buffer *counter;
+  bool counter_is_zero;
 } Pool;
 
 static int step_bits(int64_t bytes) {
@@ -79,12 +86,13 @@ static Buffer *allocate(Context *cx, Device *d, int64_t bytes) {
   if (!b) return NULL;
   *b = (Buffer){.device = d, .capacity = capacity_for(d, bytes)};
   if (d->driver->allocate(cx, b)) return b;
-  pool_empty(d);
+  pool_trim(cx, d);
   b->capacity = round_up(bytes, 1 << GRAIN_BITS);
   if (d->driver->allocate(cx, b)) return b;
-  if (cx->starved)
-    context_starve(cx, "out of memory: %s refused %" PRId64 " bytes, with %" PRId64 " in use",
-                   d->id, bytes, d->usage.live);
+  if (cx->out_of_memory)
+    context_out_of_memory(cx,
+                          "out of memory: %s refused %" PRId64 " bytes, with %" PRId64 " in use",
+                          d->id, bytes, d->usage.live);
   free(b);
   return NULL;
 }
@@ -92,10 +100,10 @@ static Buffer *allocate(Context *cx, Device *d, int64_t bytes) {
 static bool within(Context *cx, const Device *d, int64_t bytes, int64_t used, int64_t most,
                    const char *limit) {
   if (bytes >= 0 && bytes <= most - used) return true;
-  context_starve(cx,
-                 "out of memory: %" PRId64 " bytes were wanted on %s, with %" PRId64
-                 " in use, but %s is %" PRId64 " bytes",
-                 bytes, d->id, d->usage.live, limit, most);
+  context_out_of_memory(cx,
+                        "out of memory: %" PRId64 " bytes were wanted on %s, with %" PRId64
+                        " in use, but %s is %" PRId64 " bytes",
+                        bytes, d->id, d->usage.live, limit, most);
   return false;
 }
 
@@ -136,7 +144,7 @@ static void keep(Device *d, Buffer *b) {
 void buffer_release(Context *cx, Buffer *b) {
   if (!b) return;
   Device *d = b->device;
-  int64_t most = d->memory / DEVICE_SHARE;
+  int64_t most = d->pool->most;
   d->usage.live -= b->bytes;
   cx->held -= b->bytes;
   if (b->capacity > most || b->capacity != capacity_for(d, b->capacity)) discard(b);
@@ -144,17 +152,58 @@ void buffer_release(Context *cx, Buffer *b) {
   if (d->usage.pooled > most) shrink(d, most);
 }
 
-bool pool_open(Context *cx, Device *d) { return (d->pool = context_zalloc(cx, sizeof(Pool))); }
+/* It is outside the accounts, as it lasts as long as the device. */
+Buffer *counter_take(Context *cx, Device *d) {
+  static const uint64_t zero = 0;
+  Pool *pool = d->pool;
+  if (!device_check(cx, d)) return NULL;
+  if (!pool->counter && !(pool->counter = allocate(cx, d, sizeof zero))) return NULL;
+  pool->counter->bytes = sizeof zero;
+  if (!pool->counter_is_zero && !d->driver->write(cx, pool->counter, 0, &zero, sizeof zero))
+    return NULL;
+  pool->counter_is_zero = false;
+  return pool->counter;
+}
 
-void pool_empty(Device *d) { shrink(d, 0); }
+void counter_return(Device *d) { d->pool->counter_is_zero = true; }
+
+static int64_t share_of_limit(int resource) {
+  struct rlimit limit;
+  return getrlimit(resource, &limit) == 0 ? (int64_t)(limit.rlim_cur / RLIMIT_SHARE) : INT64_MAX;
+}
+
+bool pool_open(Context *cx, Device *d) {
+  if (!(d->pool = context_zalloc(cx, sizeof(Pool)))) return false;
+  d->pool->most = d->memory / DEVICE_SHARE;
+  if (is_cpu(d))
+    d->pool->most =
+        min64(d->pool->most, min64(share_of_limit(RLIMIT_AS), share_of_limit(RLIMIT_DATA)));
+  return true;
+}
+
+/* Only the host's memory is wanted for other things that cannot ask for it. */
+void pool_age(Device *d) {
+  if (!is_cpu(d)) return;
+  for (Bin *bin = d->pool->bins; bin < d->pool->bins + BINS; bin++)
+    while (bin->first && bin->used <= d->pool->aged) discard(take(d, bin));
+  d->pool->aged = d->pool->clock;
+}
+
+/* What a GPU frees in its queue's order is gone only after a wait. */
+void pool_trim(Context *cx, Device *d) {
+  bool waits = d->usage.pooled > 0 && !is_cpu(d) && !is_inherited(d);
+  shrink(d, 0);
+  if (waits) d->driver->wait(cx, d);
+}
 
 bool pool_relieve(Context *cx, Device *d, bool ok) {
-  if (!ok && cx->starved) pool_empty(d);
+  if (!ok && cx->out_of_memory) pool_trim(cx, d);
   return ok;
 }
 
 void pool_close(Device *d) {
-  pool_empty(d);
+  shrink(d, 0);
+  if (d->pool && d->pool->counter) discard(d->pool->counter);
   free(d->pool);
   d->pool = NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/watch.h"
 #include "device/machine.h"
 
 /* Timer i belongs to launch i. All are read before any profile ends, so no pointer dangles. */
@@ -32,14 +33,19 @@ static void add(Profile *p, const char *name, double seconds) {
 
 void profile_add(Context *cx, const char *name, double seconds) { add(cx->profile, name, seconds); }
 
-double profile_start(const Context *cx) { return cx->profile ? clock_now() : 0; }
-
-void profile_stop(Context *cx, const char *name, double start) {
+HostLaunch launch_begin(Context *cx, const char *name, const char *step, double total) {
   cx->counters.launches++;
-  if (!cx->profile) return;
-  double seconds = clock_now() - start;
-  cx->counters.blocked += seconds;
-  profile_add(cx, name, seconds);
+  watch_begin(cx, step, total);
+  return (HostLaunch){name, cx->profile ? clock_now() : 0};
+}
+
+bool launch_end(Context *cx, HostLaunch launch) {
+  if (cx->profile) {
+    double seconds = clock_now() - launch.start;
+    cx->counters.blocked += seconds;
+    profile_add(cx, launch.name, seconds);
+  }
+  return watch_end(cx);
 }
 
 static bool gather(Context *cx, Device *d) {

@@ -27,8 +27,15 @@ bool profile_end(Context *cx, Profile *p);
 /* Adds one call of a kernel to every profile in progress. */
 void profile_add(Context *cx, const char *name, double seconds);
 
-/* These bracket a launch on the CPU that is no job, to count and time it. */
-double profile_start(const Context *cx);
-void profile_stop(Context *cx, const char *name, double start);
+/* Work on the CPU that is no job: one launch for the profile, and one step for watch.h. */
+typedef struct HostLaunch {
+  const char *name;
+  double start;
+} HostLaunch;
+
+/* These bracket it. `step` and `total` are watch_begin's,
+   and the second fails as watch_end does. */
+HostLaunch launch_begin(Context *cx, const char *name, const char *step, double total);
+bool launch_end(Context *cx, HostLaunch launch);
 
 #endif

@@ -5,7 +5,7 @@
 #include "device/cache.h"
 #include "device/machine.h"
 
-static bool make_key(Context *cx, Device *d, const Text *source, Digest *key) {
+bool program_key(Context *cx, Device *d, const Text *source, Digest *key) {
   Text identity = {0};
   Digest digest = hash_digest(source->at, source->length, 0);
   text_add(&identity, d->driver->name);
@@ -36,7 +36,10 @@ static bool build(Context *cx, Program *p, const Text *source, Digest key) {
 
 static Program *obtain(Context *cx, Device *d, const Text *source, bool may_build) {
   Digest key;
-  if (!text_check(cx, source) || !device_check(cx, d) || !make_key(cx, d, source, &key))
+  /* Even loading a GPU's binary may run its driver's compiler. */
+  if (!is_cpu(d) && cx->limits.no_compiler)
+    return fail_null(cx, "the host allows no compiler, and %s needs one; use the CPU", d->id);
+  if (!text_check(cx, source) || !device_check(cx, d) || !program_key(cx, d, source, &key))
     return NULL;
   Program *p = context_alloc(cx, sizeof *p);
   if (!p) return NULL;
@@ -72,10 +75,22 @@ static bool fits(Context *cx, const Program *p, const Launch *l) {
               l->name, bytes, d->id, d->target.param_bytes);
 }
 
+static bool has_sharers(const Launch *l) {
+  for (int i = 0; i < l->buffer_count; i++)
+    if (l->buffers[i] && l->buffers[i]->sharers) return true;
+  return false;
+}
+
+/* Work on memory that another library shares follows all that it has queued, and ends before it can
+   queue more. */
 bool program_launch(Context *cx, const Program *p, const Launch *launch) {
   Device *d = p->device;
+  if (cx->limits.no_devices)
+    return fail(cx, ONLY_THE_CPU "; move stored arrays there with :to(\"cpu\")");
   if (!device_check(cx, d) || !fits(cx, p, launch)) return false;
+  bool shared = has_sharers(launch);
+  if (shared && !device_wait_all(cx, d)) return false;
   cx->counters.launches++;
   bool ok = cx->profile ? profile_launch(cx, p, launch) : d->driver->launch(cx, p, launch, UNTIMED);
-  return pool_relieve(cx, d, ok);
+  return pool_relieve(cx, d, ok) && (!shared || device_wait(cx, d));
 }

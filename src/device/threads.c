@@ -31,21 +31,21 @@
    they entered, and the caller changes the job only after closing it and seeing it empty. */
 enum { OPEN = 1 << 30, AWAITED = 1 << 29, APART = 128 /* bytes: lines are fetched in pairs */ };
 
-typedef struct Job {
+typedef struct ParallelLoop {
   Task *task;
   void *arg;
   int64_t first, end, grain;
   const atomic_int *stop;
   int workers;
-} Job;
+} ParallelLoop;
 
 /* Whoever lowers `left` from above zero owns one piece, so the two ends never cross. */
-typedef struct Worker {
+typedef struct PoolThread {
   alignas(APART) _Atomic int64_t left, back;
   int64_t front;
   struct Team *team;
   pthread_t thread;
-} Worker;
+} PoolThread;
 
 typedef struct Team {
   int wanted, count;
@@ -54,8 +54,8 @@ typedef struct Team {
   atomic_bool stopping;
   atomic_uint round, sleepers;
   alignas(APART) atomic_uint gate;
-  Job job;
-  Worker workers[];
+  ParallelLoop job;
+  PoolThread workers[];
 } Team;
 
 int threads_available(void) { return (int)min64(host_processors(), MAX_WORKERS); }
@@ -83,21 +83,21 @@ static bool changes_soon(atomic_uint *word, unsigned value) {
   return false;
 }
 
-static void do_piece(const Job *job, int worker, int64_t piece) {
+static void do_piece(const ParallelLoop *job, int worker, int64_t piece) {
   int64_t first = job->first + piece * job->grain;
   job->task(job->arg, worker, first, first + min64(job->grain, job->end - first));
 }
 
-static bool claim(const Job *job, Worker *w) {
+static bool claim(const ParallelLoop *job, PoolThread *w) {
   return w->left > 0 && !watch_raised(job->stop) && w->left-- > 0;
 }
 
 static void work(Team *t, int self) {
-  const Job job = t->job;
+  const ParallelLoop job = t->job;
   if (self >= job.workers) return;
-  for (Worker *w = &t->workers[self]; claim(&job, w);) do_piece(&job, self, w->front++);
+  for (PoolThread *w = &t->workers[self]; claim(&job, w);) do_piece(&job, self, w->front++);
   for (int i = 1; i < job.workers; i++)
-    for (Worker *w = &t->workers[(self + i) % job.workers]; claim(&job, w);)
+    for (PoolThread *w = &t->workers[(self + i) % job.workers]; claim(&job, w);)
       do_piece(&job, self, --w->back);
 }
 
@@ -112,12 +112,12 @@ static unsigned await_round(Team *t, unsigned seen) {
 }
 
 static void *serve(void *arg) {
-  Team *t = ((Worker *)arg)->team;
+  Team *t = ((PoolThread *)arg)->team;
   fesetenv(FE_DFL_ENV);
   for (unsigned seen = 0;;) {
     seen = await_round(t, seen);
     if (t->stopping) return NULL;
-    if (t->gate++ & OPEN) work(t, (int)((Worker *)arg - t->workers));
+    if (t->gate++ & OPEN) work(t, (int)((PoolThread *)arg - t->workers));
     if (--t->gate == AWAITED) wake_all(&t->gate);
   }
 }
@@ -143,7 +143,7 @@ static void hire(Team *t) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &old);
   for (t->count = 1; t->count < t->wanted; t->count++) {
-    Worker *w = &t->workers[t->count];
+    PoolThread *w = &t->workers[t->count];
     w->team = t;
     if (pthread_create(&w->thread, NULL, serve, w) != 0) break;
   }
@@ -154,7 +154,7 @@ static Team *team_for(Context *cx, int wanted) {
   Team *t = cx->machine->team;
   if (t && t->wanted == wanted && t->generation == runtime_generation) return t;
   threads_stop(cx);
-  size_t bytes = sizeof(Team) + (size_t)wanted * sizeof(Worker);
+  size_t bytes = sizeof(Team) + (size_t)wanted * sizeof(PoolThread);
   if (!(t = aligned_alloc(APART, bytes))) return NULL;
   memset(t, 0, bytes);
   t->wanted = wanted;
@@ -179,7 +179,7 @@ void threads_stop(Context *cx) {
 static void deal(Team *t, int64_t pieces) {
   int64_t each = pieces / t->job.workers, extra = pieces % t->job.workers, front = 0;
   for (int i = 0; i < t->job.workers; i++) {
-    Worker *w = &t->workers[i];
+    PoolThread *w = &t->workers[i];
     int64_t share = each + (i < extra);
     w->front = front;
     atomic_store_explicit(&w->left, share, memory_order_relaxed);
@@ -188,7 +188,7 @@ static void deal(Team *t, int64_t pieces) {
 }
 
 bool threads_run(Context *cx, Task *task, void *arg, int64_t first, int64_t end, int64_t grain) {
-  Job job = {task, arg, first, end, max64(grain, 1), watch_flag(cx), 1};
+  ParallelLoop job = {task, arg, first, end, max64(grain, 1), watch_flag(cx), 1};
   int64_t pieces = ceil_div(max64(end - first, 0), job.grain);
   int wanted = (int)min64(cx->settings.threads, MAX_WORKERS);
   if (wanted <= 1 && cx->machine->team) threads_stop(cx);

@@ -1,15 +1,11 @@
 #include "exec/job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/profile.h"
 #include "device/threads.h"
-#include "ir/turns.h"
 
-/* Kernels are sought on disk, and then compiled, once interpreting looks set to cost as much. */
-#define SEEK_SECONDS 0.5e-3
-#define COMPILE_SECONDS 0.25
-#define WASTED_SECONDS 60.0
 #define STEP_SECONDS 5e-9 /* of one instruction, on one lane */
 
 /* Work is counted in elements times their cost, where one addition costs 1 and so does getting the
@@ -24,7 +20,9 @@ enum { SPAN_WORK = 1 << 22, SPAN_STEP = 16, BRIEF_WORK = 1 << 26, INTERPRETER_CO
 /* The planes of an area are a little further apart than they need be, to spread over the cache. */
 enum { PLANE_BYTES = 8 * TILE_ROOM + 320 };
 
-static const Skeleton map_leaf = {"map", {"cpu/map.c"}};
+static const Skeleton map_leaf = {"map", {"cpu/streams.h", "cpu/map.c"}};
+static const Skeleton tree_leaf = {"map", {"cpu/streams.h", "cpu/map_tree.c", "cpu/map.c"}};
+static const Skeleton rows_leaf = {"map", {"cpu/streams.h", "cpu/map_rows.c", "cpu/map.c"}};
 static const Skeleton combine_leaf = {"combine", {"cpu/combine.c"}};
 
 typedef struct Workspace {
@@ -32,12 +30,18 @@ typedef struct Workspace {
   _Alignas(64) char at[];
 } Workspace;
 
-/* A leaf's recipe has only the parameters and buffers that its routines may name. */
+/* A leaf's key has only the parameters and buffers that its routines may name. */
 static Kernel *find_leaf(Context *cx, Plan *p, bool element, bool combine) {
-  Recipe *r = plan_recipe(p, element ? &map_leaf : &combine_leaf, element, combine);
+  const Skeleton *fused = p->by_rows ? &rows_leaf : &tree_leaf;
+  KernelKey *r = plan_key(p,
+                          !element  ? &combine_leaf
+                          : combine ? fused
+                                    : &map_leaf,
+                          element, combine);
   int64_t params = 0, buffers = 0;
-  for (const Ins *ins = recipe_element(r); ins < recipe_combine(r) + r->combine; ins++) {
+  for (const Ins *ins = key_element(r); ins < key_combine(r) + r->combine; ins++) {
     if (ins->op == OP_PARAM) params = max64(params, ins->n + 1);
+    if (has_reciprocal(ins)) params = max64(params, ins->n - 1 + RECIPROCAL_PARAMS);
     if (ins->op == OP_LOAD || ins->op == OP_STORE || is_atomic(ins->op))
       buffers = max64(buffers, ins->n + 1);
   }
@@ -49,8 +53,22 @@ static Kernel *find_leaf(Context *cx, Plan *p, bool element, bool combine) {
 /* For a light element, the trip through the tile would be much of the work. */
 static bool reduces_as_it_maps(const Job *job) {
   const Plan *p = job->plan;
-  return p->order == COMMUTES && job->value_width == 1 && p->traits.cost < LIGHT &&
-         !p->traits.raises;
+  return p->order == COMMUTES && job->value_width <= 2 && p->traits.cost < LIGHT &&
+         !p->traits.raises && !job->spread.count;
+}
+
+/* The leaf finds what is spread contiguous. */
+static Kernel *find_element(const Job *job) {
+  Stream *streams = job->plan->streams;
+  const Spread *s = &job->spread;
+  int64_t steps[MAX_SPREAD];
+  for (int k = 0; k < s->count; k++) {
+    steps[k] = streams[s->streams[k]].layout.stride[0];
+    streams[s->streams[k]].layout.stride[0] = 1;
+  }
+  Kernel *leaf = find_leaf(job->cx, job->plan, true, reduces_as_it_maps(job));
+  for (int k = 0; k < s->count; k++) streams[s->streams[k]].layout.stride[0] = steps[k];
+  return leaf;
 }
 
 static void add_tile_outputs(Job *job) {
@@ -74,9 +92,10 @@ static bool find_stored(Job *job) {
   return true;
 }
 
-static int64_t choose_span(const Plan *p) {
+static int64_t choose_span(const Job *job) {
+  const Plan *p = job->plan;
   int64_t cost = p->traits.cost + 1;
-  if (p->traits.loops) cost = turns_unpolled(p->element.at, p->element.count) + p->combine.count;
+  if (p->traits.loops) cost = (job->element ? job->element->unpolled : 1) + p->combine.count;
   return round_up(ceil_div(SPAN_WORK, cost), SPAN_STEP);
 }
 
@@ -85,20 +104,24 @@ bool job_open(Context *cx, Plan *p, Job *job) {
   job->plan = p;
   job->element = job->combine = NULL;
   job->item_width = job->value_width = 0;
-  job->span = choose_span(p);
-  atomic_init(&job->error, 0);
-  for (int k = 0; k < p->buffer_count; k++) job->addresses[k] = p->buffers[k]->address;
+  job->tiering = (Tiering){.lock = PTHREAD_MUTEX_INITIALIZER};
+  atomic_init(&job->failed, false);
+  static Word nothing; /* a gather may read the start of a buffer that a host lent empty */
+  for (int k = 0; k < p->buffer_count; k++)
+    job->addresses[k] = p->buffers[k]->bytes ? p->buffers[k]->address : &nothing;
   for (const Ins *ins = p->combine.at; ins < p->combine.at + p->combine.count; ins++)
     if (ins->op == OP_OUTPUT) job->value_types[job->value_width++] = ins->type;
   if (p->outputs == 0) add_tile_outputs(job);
   if (!plan_merge(cx, p)) return false;
   job->direct = job->item_width && find_stored(job);
-  if (!job->direct) job->element = find_leaf(cx, p, true, reduces_as_it_maps(job));
+  job->spread = spread_find(p);
+  if (!job->direct) job->element = find_element(job);
   if (p->combine.count) job->combine = find_leaf(cx, p, false, true);
+  job->span = choose_span(job);
   return (job->direct || job->element) && (!p->combine.count || job->combine);
 }
 
-typedef struct Shift {
+typedef struct JobRun {
   Job *job;
   Work *work;
   const void *arg;
@@ -106,50 +129,38 @@ typedef struct Shift {
   size_t worker_bytes;
   bool holding;   /* a write in place has begun */
   double seconds; /* of work, not of compiling; kept while profiling */
-} Shift;
-
-static bool is_interpreted(const Context *cx, const Kernel *k) {
-  return k && (!k->program || cx->settings.jit == JIT_NEVER);
-}
-
-/* A compiler that hangs is not waited for again with each new kernel. */
-static void try_compiler(Context *cx, Kernel *k) {
-  double start = clock_now();
-  if (cx->wasted > WASTED_SECONDS || watch_interrupted(cx)) return;
-  if (kernel_build(cx, k) || watch_interrupted(cx)) return;
-  k->refused = true;
-  cx->wasted += clock_now() - start;
-  context_warn(cx, WARN_COMPILER, "kernels are interpreted, which is slower: %.400s", cx->message);
-}
+} JobRun;
 
 /* Makes a kernel runnable, given the seconds that interpreting the rest of the job should take. */
 static bool prepare(Job *job, Kernel *k, double ahead) {
   Context *cx = job->cx;
-  if (!is_interpreted(cx, k)) return true;
-  if (cx->settings.jit == JIT_ALWAYS) return kernel_build(cx, k);
-  if (cx->settings.jit == JIT_AUTO && !k->sought && k->spent + ahead > SEEK_SECONDS)
-    kernel_seek(cx, k);
-  if (cx->settings.jit == JIT_AUTO && !k->refused && k->spent + ahead > COMPILE_SECONDS)
-    try_compiler(cx, k);
-  if (k->interp || !is_interpreted(cx, k)) return true;
-  const Recipe *r = &k->recipe;
-  int inputs = r->element ? r->ports[INPUTS] : job->value_width + job->item_width;
-  k->interp = interp_new(cx, recipe_element(r), r->element ? r->element : r->combine, inputs);
+  if (!k || is_compiled(cx, k)) return true;
+  if (!tier_choose(cx, &job->tiering, k, ahead)) return false;
+  if (k->interp || is_compiled(cx, k)) return true;
+  const KernelKey *r = k->optimised;
+  int inputs = r->element ? r->args[INPUTS] : job->value_width + job->item_width;
+  k->interp = interp_new(cx, key_element(r), r->element ? r->element : r->combine, inputs);
   return k->interp != NULL;
 }
 
-static size_t interp_bytes(const Context *cx, const Kernel *k) {
-  return is_interpreted(cx, k) ? interp_workspace(k->interp) : 0;
+static int64_t interp_bytes(const Context *cx, const Kernel *k) {
+  return k && !is_compiled(cx, k) ? (int64_t)interp_workspace(k->interp) : 0;
 }
 
 static int area_width(const Job *job, Area area) {
   return area == AREA_TILE ? job->item_width : job->value_width;
 }
 
-static bool reserve(Shift *s) {
+static size_t fault_bytes(const Job *job) {
+  return job->plan->traits.details ? FAULT_VALUE(MAX_CHECK_VALUES) * sizeof(uint64_t) : 0;
+}
+
+static bool reserve(JobRun *s) {
   Context *cx = s->job->cx;
-  size_t a = interp_bytes(cx, s->job->element), b = interp_bytes(cx, s->job->combine);
-  s->worker_bytes = a > b ? a : b;
+  int64_t most = max64(interp_bytes(cx, s->job->element), interp_bytes(cx, s->job->combine));
+  most = max64(most, round_up(s->job->plan->traits.local_bytes, 64));
+  s->worker_bytes =
+      (size_t)most + fault_bytes(s->job) + (size_t)s->job->spread.count * SPREAD_BYTES;
   for (Area area = 0; area < AREAS; area++)
     s->worker_bytes += (size_t)area_width(s->job, area) * PLANE_BYTES;
   size_t bytes = s->worker_bytes * (size_t)(s->grain ? cx->settings.threads : 1);
@@ -157,12 +168,12 @@ static bool reserve(Shift *s) {
   free(cx->workspace);
   cx->workspace = aligned_alloc(64, sizeof(Workspace) + bytes);
   if (cx->workspace) cx->workspace->bytes = bytes;
-  else context_starve(cx, "out of memory: the host refused %zu bytes", bytes);
+  else context_out_of_memory(cx, "out of memory: the host refused %zu bytes", bytes);
   return cx->workspace != NULL;
 }
 
 static void do_units(void *arg, int worker, int64_t first, int64_t end) {
-  const Shift *s = arg;
+  const JobRun *s = arg;
   Worker w; /* not cleared: it is large */
   char *next = s->job->cx->workspace->at + (size_t)worker * s->worker_bytes;
   w.job = s->job;
@@ -170,24 +181,35 @@ static void do_units(void *arg, int worker, int64_t first, int64_t end) {
   w.unreported = 0;
   for (Area area = 0; area < AREAS; area++)
     for (int k = 0; k < area_width(s->job, area); k++, next += PLANE_BYTES) w.areas[area][k] = next;
-  w.workspace = next;
-  if (!atomic_load_explicit(&s->job->error, memory_order_relaxed)) s->work(&w, s->arg, first, end);
+  w.spread = next;
+  next += (size_t)s->job->spread.count * SPREAD_BYTES;
+  w.faults = (uint64_t *)next;
+  w.workspace = next + fault_bytes(s->job);
+  if (fault_bytes(s->job)) memset(w.faults + FAULT_SITE, 0, FAULT_LANES * sizeof *w.faults);
+  if (!atomic_load_explicit(&s->job->failed, memory_order_relaxed)) s->work(&w, s->arg, first, end);
   worker_report(&w);
 }
 
-/* Gives the seconds that it took, if `timed`. */
-static double run_slice(Shift *s, int64_t first, int64_t end, bool timed) {
-  double start = timed ? clock_now() : 0;
-  s->job->stop = watch_flag(s->job->cx);
-  if (s->grain) threads_run(s->job->cx, do_units, s, first, end, s->grain);
-  else do_units(s, 0, first, end);
-  double seconds = timed ? clock_now() - start : 0;
-  s->seconds += seconds;
-  return seconds;
+/* Whether the interpreter may have to take back atomic updates, which it can do only if no other
+   thread has seen them; see Handover. */
+static bool must_stay_serial(const Job *job) {
+  const Plan *p = job->plan;
+  if (!p->traits.loops || !may_compile(job->cx, job->element)) return false;
+  for (int i = 0; i < p->element.count; i++)
+    if (is_atomic(p->element.at[i].op)) return true;
+  return false;
 }
 
-static bool may_compile(const Context *cx, const Kernel *k) {
-  return cx->settings.jit == JIT_AUTO && is_interpreted(cx, k) && !k->refused;
+/* Gives the seconds that it took, if `timed`, apart from any wait for the compiler. */
+static double run_slice(JobRun *s, int64_t first, int64_t end, bool timed) {
+  double start = timed ? clock_now() - s->job->tiering.waited : 0;
+  s->job->stop = watch_flag(s->job->cx);
+  if (s->grain && !must_stay_serial(s->job))
+    threads_run(s->job->cx, do_units, s, first, end, s->grain);
+  else do_units(s, 0, first, end);
+  double seconds = timed ? clock_now() - s->job->tiering.waited - start : 0;
+  s->seconds += seconds;
+  return seconds;
 }
 
 /* Left-to-right work cannot be sliced, and is the interpreter's slowest: it has one lane. */
@@ -197,7 +219,7 @@ static double guess_seconds(const Plan *p) {
 }
 
 /* An interrupt stops the compiler even midway through a write, which the interpreter finishes. */
-static bool get_ready(Shift *s, double ahead) {
+static bool get_ready(JobRun *s, double ahead) {
   Job *job = s->job;
   Context *cx = job->cx;
   cx->watch.writing -= s->holding;
@@ -208,13 +230,15 @@ static bool get_ready(Shift *s, double ahead) {
 }
 
 /* While a leaf is interpreted the job goes in slices, so that it can change to compiled code when
-   the time so far shows that to pay. */
-static bool run_units(Shift *s, int64_t units) {
+   the time so far shows that to pay. Two slices must agree, as one that a page fault or another
+   process held up would make short work wait for the compiler. */
+static bool run_units(JobRun *s, int64_t units) {
   Job *job = s->job;
-  double ahead = guess_seconds(job->plan);
-  for (int64_t done = 0, end; done < units && !job->error; done = end) {
+  double ahead = guess_seconds(job->plan), last_rate = 0;
+  for (int64_t done = 0, end; done < units && !job->failed; done = end) {
     if (!get_ready(s, ahead)) return false;
-    if (!may_compile(job->cx, job->element) && !may_compile(job->cx, job->combine)) {
+    job->may_compile = may_compile(job->cx, job->element) || may_compile(job->cx, job->combine);
+    if (!job->may_compile) {
       run_slice(s, done, units, job->cx->profile != NULL);
       break;
     }
@@ -223,9 +247,11 @@ static bool run_units(Shift *s, int64_t units) {
     double seconds = run_slice(s, done, end, true);
     if (job->element) job->element->spent += seconds;
     if (job->combine) job->combine->spent += seconds;
-    ahead = seconds / (double)(end - done) * (double)(units - end);
+    double rate = seconds / (double)(end - done);
+    ahead = (rate < last_rate ? rate : last_rate) * (double)(units - end);
+    last_rate = rate;
   }
-  return !job->error || plan_raise(job->cx, job->plan, job->error);
+  return !job->failed || plan_raise(job->cx, job->plan, &job->fault);
 }
 
 static int64_t choose_grain(const Job *job, int64_t units) {
@@ -238,7 +264,7 @@ static int64_t choose_grain(const Job *job, int64_t units) {
 
 bool job_run(Job *job, const char *name, Work *work, const void *arg, int64_t units) {
   Context *cx = job->cx;
-  Shift s = {job, work, arg, choose_grain(job, units), 0, false, 0};
+  JobRun s = {job, work, arg, choose_grain(job, units), 0, false, 0};
   cx->counters.launches++;
   watch_begin(cx, name, (double)shape_count(&job->plan->domain));
   bool ok = run_units(&s, units);
@@ -256,7 +282,7 @@ bool job_is_brief(const Context *cx, const Plan *p) {
 
 bool job_map_text(Context *cx, Plan *p, Text *t) {
   const Kernel *k = plan_merge(cx, p) ? find_leaf(cx, p, true, false) : NULL;
-  if (k) recipe_write(t, &k->recipe, &p->device->target);
+  if (k) key_write(t, k->optimised, &p->device->target);
   return k != NULL;
 }
 

@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 
 #include "base/watch.h"
-#include "exec/kernel.h"
 #include "exec/plan.h"
+#include "exec/spread.h"
+#include "exec/tier.h"
 
 enum { TILE_ROOM = 2 * TILE }; /* elements in each scratch area */
 
@@ -37,9 +38,13 @@ typedef struct Job {
   Scalar value_types[MAX_WIDTH];
   void *stored[MAX_WIDTH];
   void *addresses[MAX_BUFFERS];
+  Spread spread;
   int64_t span; /* the most elements for one call of a leaf, which may not poll */
   const atomic_int *stop;
-  atomic_int error;
+  bool may_compile; /* one of its kernels, at the start of the slice in progress */
+  Tiering tiering;
+  atomic_bool failed; /* whoever sets this fills in the fault */
+  Fault fault;
 } Job;
 
 /* The scratch areas of a worker. An algorithm has the two spares, which hold values. */
@@ -48,8 +53,11 @@ typedef enum Area { AREA_TILE, AREA_TREE, AREA_SPARE, AREA_SPARE2, AREAS } Area;
 typedef struct Worker {
   Job *job;
   int number;
-  int64_t unreported; /* elements fetched */
-  void *workspace;    /* the interpreter's */
+  int64_t unreported;     /* elements fetched */
+  void *workspace;        /* the interpreter's, or the locals of a compiled leaf */
+  bool combines_compiled; /* throughout one worker_combine */
+  uint64_t *faults;       /* see leaf.h */
+  char *spread;           /* a scratch for each input that is spread */
   void *areas[AREAS][MAX_WIDTH];
   Run runs[MAX_STREAMS];
 } Worker;
@@ -69,6 +77,10 @@ bool job_run(Job *job, const char *name, Work *work, const void *arg, int64_t un
 
 /* Runs the whole plan, to its outputs. */
 bool job_map(Context *cx, Plan *plan);
+
+/* The dimension along which some input has its neighbours, if linear order takes it to a new cache
+   line at each step for too long to come back to them. Otherwise 0. */
+int job_crossing(const Plan *plan);
 
 /* Whether a plan ends soon, or is so light that it takes about as long as copying its result. */
 bool job_is_brief(const Context *cx, const Plan *plan);
@@ -96,9 +108,14 @@ Planes worker_fetch(Worker *w, int64_t first, int64_t n, int64_t rows, int64_t j
 /* Calls a leaf of the operator (see leaf.h). Steps are 1, but for a chain's total. */
 void worker_combine(Worker *w, Leaf leaf, int64_t n, int64_t rows, Planes a, Planes b, Planes out);
 
-/* Reduces `n` elements in linear order as LEAF_TREE would, but without fetching them. It does
-   nothing and gives false unless the leaf and the place of the elements allow that. */
-bool worker_reduce(Worker *w, int64_t first, int64_t n, Planes out);
+/* Reduces runs of `n` elements that follow each other in linear order, each as LEAF_TREE would, but
+   without fetching them. Gives how many it did, up to `runs`: none, unless the leaf and the place
+   of the elements allow it. */
+int64_t worker_reduce(Worker *w, int64_t first, int64_t n, int64_t runs, Planes out);
+
+/* Joins runs of `n` elements, starting `jump` apart, to `sum` as LEAF_ROWS would. It too does not
+   fetch them, and gives how many it did. */
+int64_t worker_join(Worker *w, int64_t first, int64_t n, int64_t runs, int64_t jump, Planes sum);
 
 /* Copies `n` values, by the steps of each side. */
 void worker_copy(const Worker *w, int64_t n, Planes from, Planes to);
@@ -106,8 +123,8 @@ void worker_copy(const Worker *w, int64_t n, Planes from, Planes to);
 /* Runs elements first..end-1 of the domain, to the plan's outputs. */
 void worker_map(Worker *w, int64_t first, int64_t end);
 
-/* Likewise `rows` runs of `n` along the first two dimensions, starting at an index of the domain.
- */
+/* Likewise `rows` runs of `n` along the first two dimensions,
+   starting at an index of the domain. */
 void worker_map_tile(Worker *w, const int64_t *index, int64_t n, int64_t rows);
 
 #endif

@@ -20,10 +20,13 @@ static void map_spans(Worker *w, const void *arg, int64_t first, int64_t end) {
 static bool run_spans(Job *job) {
   const Plan *p = job->plan;
   int64_t count = shape_count(&p->domain), unit = job->cx->hints.block_size;
-  if (!unit && p->traits.loops)
-    unit = min64(256, ceil_div(count, 8 * (int64_t)job->cx->settings.threads));
+  int64_t share = ceil_div(count, job->cx->settings.threads);
+  if (!unit && p->traits.loops) unit = clamp64(share / 32, min64(256, ceil_div(share, 8)), 2048);
   if (!job->cx->hints.block_size && unit > GANG) unit = round_up(unit, GANG);
   if (!unit) unit = round_up(clamp64(GRAIN_WORK / unit_cost(p), 1, MAP_UNIT), 64);
+  int64_t row = p->domain.size[0]; /* a unit of whole rows is one call of the leaf */
+  if (!job->cx->hints.block_size && !p->traits.loops && row > 1 && row < min64(4 * unit, count))
+    unit = round_up(max64(unit, min64(4 * unit, count / 64)), row);
   return job_run(job, "map", map_spans, &unit, ceil_div(count, unit));
 }
 
@@ -50,12 +53,11 @@ static bool shares_lines(const Stream *s, int d) {
   return llabs(s->layout.stride[d]) < CACHE_LINE / scalar_size(s->type);
 }
 
-/* The dimension along which some input has its neighbours, if the first takes a new cache line at
-   each step. Otherwise 0. */
-static int find_crossing(const Plan *p) {
+int job_crossing(const Plan *p) {
+  if (p->domain.rank < 2 || p->domain.size[0] <= TILE_WIDTH || p->traits.loops) return 0;
   for (const Stream *s = p->streams; s < p->streams + p->inputs; s++)
     for (int d = 1; d < p->domain.rank && s->buffer != NO_BUFFER && !shares_lines(s, 0); d++)
-      if (s->layout.stride[d] && shares_lines(s, d)) return d;
+      if (p->domain.size[d] > 1 && s->layout.stride[d] && shares_lines(s, d)) return d;
   return 0;
 }
 
@@ -63,7 +65,7 @@ bool job_map(Context *cx, Plan *p) {
   Job job;
   if (shape_count(&p->domain) == 0) return true;
   if (!job_open(cx, p, &job)) return false;
-  int d = p->domain.size[0] > TILE_WIDTH && !p->traits.loops ? find_crossing(p) : 0;
+  int d = job_crossing(p);
   if (d) plan_swap(p, 1, d);
   return d ? run_tiles(&job) : run_spans(&job);
 }

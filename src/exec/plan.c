@@ -1,15 +1,21 @@
 #include "exec/plan.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PORTS = MAX_STREAMS + 2 * MAX_WIDTH + MAX_BUFFERS };
+#include "exec/divisors.h"
+#include "exec/ranges.h"
+#include "ir/message.h"
+
+enum { MAX_KERNEL_ARGS = MAX_STREAMS + 2 * MAX_WIDTH + MAX_BUFFERS };
 
 /* Most of a plan is never touched, so it takes address space rather than memory. */
 static Plan *new_plan(Context *cx) {
-  size_t recipe_bytes = sizeof(Recipe) + sizeof(Ins[2][MAX_CODE]) + sizeof(Port[MAX_PORTS]);
-  Plan *p = context_alloc(cx, sizeof *p + recipe_bytes);
-  if (p) p->recipe = (Recipe *)(p + 1);
+  size_t key_bytes =
+      sizeof(KernelKey) + sizeof(Ins[2][MAX_CODE]) + sizeof(KernelArg[MAX_KERNEL_ARGS]);
+  Plan *p = context_alloc(cx, sizeof *p + key_bytes);
+  if (p) p->key = (KernelKey *)(p + 1);
   return p;
 }
 
@@ -24,7 +30,7 @@ Plan *plan_begin(Context *cx, Device *device, const Shape *domain) {
   p->order = SEQUENTIAL;
   p->inputs = p->outputs = p->buffer_count = p->param_count = 0;
   p->site_count = 1;
-  p->full = p->in_place = false;
+  p->full = p->in_place = p->by_rows = false;
   return p;
 }
 
@@ -65,16 +71,50 @@ void plan_output(Plan *p, Scalar type, int buffer, const Layout *layout) {
 int plan_param(Plan *p, Word w) {
   if (!has_room(p, p->param_count, MAX_PARAMS)) return 0;
   p->params[p->param_count] = w.u;
+  p->param_sources[p->param_count] = NULL;
   return p->param_count++;
 }
 
-int plan_site(Plan *p, const char *message) {
+int plan_field(Plan *p, const int64_t *field) {
+  for (int k = p->param_count - 1; k >= 0; k--)
+    if (p->param_sources[k] == field && p->params[k] == (uint64_t)*field) return k;
+  int k = plan_param(p, (Word){.i = *field});
+  p->param_sources[k] = field;
+  return k;
+}
+
+int plan_site(Plan *p, ErrorSite site) {
   if (!has_room(p, p->site_count, COUNT_OF(p->sites))) return 0;
-  p->sites[p->site_count] = message;
+  p->sites[p->site_count] = site;
   return p->site_count++;
 }
 
-bool plan_raise(Context *cx, const Plan *p, int site) { return fail(cx, "%s", p->sites[site]); }
+/* Lists the types of the values that a site carries. Gives 0 if it is not in this routine. */
+static int find_details(const Code *code, int site, Scalar *types) {
+  for (const Ins *ins = code->at; ins < code->at + code->count; ins++) {
+    if (ins->op != OP_CHECK || ins->n != site) continue;
+    int count = check_details(ins);
+    for (int k = 0; k < count; k++) types[k] = ins[k - count].type;
+    return count;
+  }
+  return 0;
+}
+
+bool plan_raise(Context *cx, const Plan *p, const Fault *fault) {
+  const ErrorSite *site = &p->sites[fault->site];
+  Scalar types[MAX_CHECK_VALUES];
+  Text t = {0};
+  int count = find_details(&p->element, fault->site, types);
+  if (!count) count = find_details(&p->combine, fault->site, types);
+  message_format(&t, site->message, types, fault->values, count);
+  if (site->dimension)
+    text_format(&t, ": %" PRId64 " is not in %" PRId64 "..%" PRId64,
+                fault->values[0].i + 1 + site->shift, 1 + site->shift, site->size + site->shift);
+  if (site->dimension > 0) text_format(&t, ", in dimension %d", site->dimension);
+  if (text_check(cx, &t)) context_error(cx, "%s", t.at);
+  text_free(&t);
+  return false;
+}
 
 static void drop_unread_streams(Plan *p) {
   int *place = memset(p->scratch, 0, (size_t)p->inputs * sizeof(int)), kept = 0;
@@ -114,10 +154,17 @@ bool plan_finish(Context *cx, Plan *p) {
   if (!plan_check(cx, p)) return false;
   code_prune(&p->element, p->scratch);
   drop_unread_streams(p);
+  if (is_cpu(p->device)) ranges_narrow(p);
+  divisors_prepare(p);
   Traits a = code_traits(p->element.at, p->element.count),
          b = code_traits(p->combine.at, p->combine.count);
-  p->traits = (Traits){a.cost + b.cost, a.raises || b.raises, a.loops || b.loops,
-                       a.uses_f64 || b.uses_f64, a.uses_atomic64};
+  p->traits = (Traits){.cost = a.cost + b.cost,
+                       .raises = a.raises || b.raises,
+                       .loops = a.loops || b.loops,
+                       .uses_f64 = a.uses_f64 || b.uses_f64,
+                       .uses_atomic64 = a.uses_atomic64,
+                       .details = a.details || b.details,
+                       .local_bytes = max64(a.local_bytes, b.local_bytes)};
   return check_device(cx, p);
 }
 
@@ -147,14 +194,15 @@ bool plan_merge(Context *cx, Plan *p) {
   return plan_check(cx, p);
 }
 
-static void add_port(Recipe *r, List list, Scalar type, Walk walk, int buffer, int64_t gap) {
-  *(Port *)recipe_ports(r, LISTS) =
-      (Port){(uint8_t)type, (uint8_t)walk, (uint8_t)buffer, (int8_t)gap};
-  r->ports[list]++;
+static void add_arg(KernelKey *r, List list, Scalar type, StrideClass stride, int buffer,
+                    int64_t gap) {
+  *(KernelArg *)key_args(r, LISTS) =
+      (KernelArg){(uint8_t)type, (uint8_t)stride, (uint8_t)buffer, (int8_t)gap};
+  r->args[list]++;
 }
 
-void recipe_add(Recipe *r, List list, Scalar type, int buffer) {
-  add_port(r, list, type, CONTIGUOUS, buffer, 0);
+void key_add(KernelKey *r, List list, Scalar type, int buffer) {
+  add_arg(r, list, type, CONTIGUOUS, buffer, 0);
 }
 
 /* Other gaps follow from sizes and indices, and would each need a kernel. */
@@ -167,42 +215,42 @@ static bool within_struct(const Plan *p, const Stream *a, const Stream *b) {
 }
 
 /* The first stream that a strided one can go beside; or else itself. */
-static const Stream *find_leader(const Plan *p, const Recipe *r, const Stream *s) {
+static const Stream *find_leader(const Plan *p, const KernelKey *r, const Stream *s) {
   if (!is_cpu(p->device) || s->buffer == NO_BUFFER || !p->buffers[s->buffer]->struct_size) return s;
   for (int k = 0; k < s - p->streams; k++)
-    if (recipe_ports(r, INPUTS)[k].walk == STRIDED && within_struct(p, &p->streams[k], s))
+    if (key_args(r, INPUTS)[k].stride == STRIDED && within_struct(p, &p->streams[k], s))
       return &p->streams[k];
   return s;
 }
 
-/* A CPU leaf gets each stream's memory with the stream, so there the buffer's number is left out.
- */
-static void list_streams(const Plan *p, Recipe *r) {
+/* A CPU leaf gets each stream's memory with the stream,
+   so there the buffer's number is left out. */
+static void list_streams(const Plan *p, KernelKey *r) {
   for (int k = 0; k < p->inputs + p->outputs; k++) {
     const Stream *s = &p->streams[k], *leader = find_leader(p, r, s);
     int64_t step = s->layout.stride[0];
     List list = k < p->inputs ? INPUTS : OUTPUTS;
-    Walk walk = step == 1 ? CONTIGUOUS : step == 0 ? CONSTANT : STRIDED;
+    StrideClass stride = step == 1 ? CONTIGUOUS : step == 0 ? CONSTANT : STRIDED;
     bool numbered = !is_cpu(p->device) || (k < p->inputs && s->buffer == NO_BUFFER);
-    if (leader == s) add_port(r, list, s->type, walk, numbered ? s->buffer : 0, 0);
+    if (leader == s) add_arg(r, list, s->type, stride, numbered ? s->buffer : 0, 0);
     else
-      add_port(r, list, s->type, BESIDE, (int)(leader - p->streams),
-               s->layout.offset - leader->layout.offset);
+      add_arg(r, list, s->type, BESIDE, (int)(leader - p->streams),
+              s->layout.offset - leader->layout.offset);
   }
 }
 
-Recipe *plan_recipe(Plan *p, const Skeleton *skeleton, bool element, bool combine) {
-  Recipe *r = p->recipe;
-  *r = (Recipe){.skeleton = skeleton,
-                .element = element ? p->element.count : 0,
-                .combine = combine ? p->combine.count : 0};
+KernelKey *plan_key(Plan *p, const Skeleton *skeleton, bool element, bool combine) {
+  KernelKey *r = p->key;
+  *r = (KernelKey){.skeleton = skeleton,
+                   .element = element ? p->element.count : 0,
+                   .combine = combine ? p->combine.count : 0};
   r->order = (uint16_t)(combine ? p->order : SEQUENTIAL);
-  memcpy((Ins *)recipe_element(r), p->element.at, (size_t)r->element * sizeof(Ins));
-  memcpy((Ins *)recipe_combine(r), p->combine.at, (size_t)r->combine * sizeof(Ins));
+  memcpy((Ins *)key_element(r), p->element.at, (size_t)r->element * sizeof(Ins));
+  memcpy((Ins *)key_combine(r), p->combine.at, (size_t)r->combine * sizeof(Ins));
   if (element) list_streams(p, r);
   return r;
 }
 
-void plan_list_buffers(const Plan *p, Recipe *r, int count) {
-  for (int k = 0; k < count; k++) recipe_add(r, BUFFERS, p->buffer_types[k], k);
+void plan_list_buffers(const Plan *p, KernelKey *r, int count) {
+  for (int k = 0; k < count; k++) key_add(r, BUFFERS, p->buffer_types[k], k);
 }

@@ -5,7 +5,7 @@
 #ifndef PN_PLAN_H
 #define PN_PLAN_H
 
-#include "codegen/recipe.h"
+#include "codegen/key.h"
 #include "device/device.h"
 #include "ir/shape.h"
 
@@ -18,6 +18,22 @@ typedef struct Stream {
   Layout layout;
 } Stream;
 
+/* A place that can raise. An index check carries one value: the index, from 0. */
+typedef struct ErrorSite {
+  const char *message; /* a template; see ir/message.h */
+  int dimension;       /* of an index check, from 1, or LINEAR_INDEX; otherwise 0 */
+  int64_t size;        /* along that dimension */
+  int64_t shift;       /* of an offset axis, from one that begins at 1 */
+} ErrorSite;
+
+enum { LINEAR_INDEX = -1 };
+
+/* The failure of one element. */
+typedef struct Fault {
+  int site;
+  Word values[MAX_CHECK_VALUES];
+} Fault;
+
 typedef struct Plan {
   Device *device;
   Shape domain;
@@ -27,14 +43,16 @@ typedef struct Plan {
   int inputs, outputs, buffer_count, param_count, site_count;
   bool full;
   bool in_place; /* it changes an array that exists, so once begun it must run to its end */
+  bool by_rows;  /* its operator joins whole rows, and not neighbours */
   Stream streams[MAX_STREAMS]; /* inputs, then outputs */
   Buffer *buffers[MAX_BUFFERS];
   Scalar buffer_types[MAX_BUFFERS];
   uint64_t params[MAX_PARAMS];
-  const char *sites[2 * MAX_CODE];
+  const int64_t *param_sources[MAX_PARAMS]; /* see plan_field */
+  ErrorSite sites[UINT16_MAX];
   int scratch[MAX_CODE];
   Ins room[2][MAX_CODE];
-  Recipe *recipe; /* room for the largest */
+  KernelKey *key; /* room for the largest */
 } Plan;
 
 Plan *plan_begin(Context *cx, Device *device, const Shape *domain);
@@ -46,7 +64,12 @@ int plan_buffer_from(Plan *p, Buffer *buffer, Scalar type, int first);
 int plan_input(Plan *p, Scalar type, int buffer, const Layout *layout);
 
 int plan_param(Plan *p, Word w);
-int plan_site(Plan *p, const char *message);
+
+/* A parameter for a size or a stride, shared with any that was read from the same field. Equal
+   values alone would not do, as a kernel must serve for all sizes. */
+int plan_field(Plan *p, const int64_t *field);
+
+int plan_site(Plan *p, ErrorSite site);
 
 /* Fails if a limit was passed. */
 bool plan_check(Context *cx, const Plan *p);
@@ -66,13 +89,13 @@ void plan_orient(Plan *p);
 /* Merges the dimensions of the domain, once all streams are there. */
 bool plan_merge(Context *cx, Plan *p);
 
-/* Starts p->recipe with the routines chosen, and with the element its streams. The caller adds any
-   later lists of ports in order, ending with plan_list_buffers. */
-Recipe *plan_recipe(Plan *p, const Skeleton *skeleton, bool element, bool combine);
-void recipe_add(Recipe *r, List list, Scalar type, int buffer);
-void plan_list_buffers(const Plan *p, Recipe *r, int count);
+/* Starts p->key with the routines chosen, and with the element its streams. The caller adds any
+   later lists of args in order, ending with plan_list_buffers. */
+KernelKey *plan_key(Plan *p, const Skeleton *skeleton, bool element, bool combine);
+void key_add(KernelKey *r, List list, Scalar type, int buffer);
+void plan_list_buffers(const Plan *p, KernelKey *r, int count);
 
-/* Fails with the message of a site. */
-bool plan_raise(Context *cx, const Plan *p, int site);
+/* Fails with the message of a fault. */
+bool plan_raise(Context *cx, const Plan *p, const Fault *fault);
 
 #endif

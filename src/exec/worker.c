@@ -1,21 +1,99 @@
-/* Calling leaves. The interpreter knows only maps and rows, so it builds the other leaves from
- * rows. */
+/* Calling leaves. The interpreter knows only maps and rows,
+   so it builds the other leaves from rows. */
 #include <string.h>
 
 #include "exec/job.h"
 
-static bool is_compiled(const Worker *w, const Kernel *k) {
-  return k->program && w->job->cx->settings.jit != JIT_NEVER;
+/* A record with values stands for all the failures of the call, whatever `site` is. */
+static void report_fault(const Worker *w, int site) {
+  Job *job = w->job;
+  if (atomic_exchange(&job->failed, true)) return;
+  job->fault.site = site;
+  for (int l = 0; job->plan->traits.details && l < FAULT_LANES; l++) {
+    if (!w->faults[FAULT_SITE + l]) continue;
+    job->fault.site = (int)w->faults[FAULT_SITE + l];
+    for (int k = 0; k < MAX_CHECK_VALUES; k++)
+      job->fault.values[k].u = w->faults[FAULT_VALUE(k) + l];
+    return;
+  }
 }
 
-static void call_leaf(Worker *w, const Kernel *k, Leaf leaf, int64_t n, int64_t rows) {
+static int call_compiled(const Kernel *k, const Call *call) {
+  return ((int (*)(const Call *))k->program->entry)(call);
+}
+
+typedef struct Review {
+  Handover handover;
+  Job *job;
+  Kernel *kernel;
+} Review;
+
+static bool is_due(const Handover *h, bool insist) {
+  const Review *r = (const Review *)h;
+  return tier_review(r->job->cx, &r->job->tiering, r->kernel, insist);
+}
+
+/* Does the rest of a call with compiled code. That takes only steps of 1 for an operator, which
+   therefore goes one element at a time. */
+static int take_over(Worker *w, const Kernel *k, const Call *call, const Handover *h) {
+  const Job *job = w->job;
+  bool maps = call->leaf == LEAF_MAP;
+  int count =
+      maps ? job->plan->inputs + job->plan->outputs : 2 * job->value_width + job->item_width;
+  Run runs[MAX_STREAMS];
+  Call part = *call;
+  part.rows = 1;
+  part.runs = runs;
+  for (int64_t row = h->row, i = h->i; row < call->rows; row++, i = 0)
+    for (; i < call->n && !worker_stopped(w); i += part.n) {
+      part.n = maps ? call->n - i : 1;
+      for (int r = 0; r < count; r++) {
+        runs[r] = call->runs[r];
+        runs[r].at += i * runs[r].step + row * runs[r].jump;
+      }
+      int site = call_compiled(k, &part);
+      if (site) return site;
+    }
+  return 0;
+}
+
+/* Only an element with loops can take so long that the job could not wait for it to end. */
+static int interpret(Worker *w, Kernel *k, const Call *call) {
   Job *job = w->job;
-  Call call = {leaf, n, rows, w->runs, job->plan->params, job->addresses, (const int *)job->stop};
+  Review review = {{.is_due = is_due}, job, k};
+  bool hands_over = job->plan->traits.loops && job->may_compile;
+  int site = interp_run(k->interp, call, w->workspace, hands_over ? &review.handover : NULL);
+  return review.handover.taken && !site ? take_over(w, k, call, &review.handover) : site;
+}
+
+static void call_leaf(Worker *w, Kernel *k, bool compiled, Leaf leaf, int64_t n, int64_t rows) {
+  Job *job = w->job;
+  Call call = {leaf,
+               n,
+               rows,
+               w->runs,
+               job->plan->params,
+               job->addresses,
+               (const int *)job->stop,
+               w->faults,
+               w->workspace};
   if (worker_stopped(w)) return;
-  int site = is_compiled(w, k) ? ((int (*)(const Call *))k->program->entry)(&call)
-                               : interp_run(k->interp, &call, w->workspace);
-  for (int seen = 0; site > seen && !atomic_compare_exchange_weak(&job->error, &seen, site);)
-    continue;
+  int site = compiled ? call_compiled(k, &call) : interpret(w, k, &call);
+  if (site) report_fault(w, site);
+}
+
+static void call_map(Worker *w, int64_t n, int64_t rows) {
+  Kernel *k = w->job->element;
+  call_leaf(w, k, is_compiled(w->job->cx, k), LEAF_MAP, n, rows);
+}
+
+/* Takes the rows as one. */
+static void call_spread(Worker *w, int64_t n, int64_t rows) {
+  const Spread *s = &w->job->spread;
+  for (int64_t k = 0; k < s->count; k++)
+    spread_run(&w->runs[s->streams[k]], scalar_size(w->job->plan->streams[s->streams[k]].type), n,
+               rows, w->spread + k * SPREAD_BYTES);
+  call_map(w, n * rows, 1);
 }
 
 /* Points the runs at an index of the domain. `origin` is the linear index of the tile's start. */
@@ -52,40 +130,80 @@ void worker_report(Worker *w) {
   w->unreported = 0;
 }
 
-static void tally(Worker *w, int64_t n) {
+static void count_progress(Worker *w, int64_t n) {
   w->unreported += n;
   if (w->unreported >= w->job->span || w->job->plan->traits.loops) worker_report(w);
 }
 
 static void map_span(Worker *w, int64_t first, int64_t end, int64_t origin) {
+  int64_t span = w->job->spread.count ? min64(w->job->span, SPREAD_ELEMENTS) : w->job->span;
   for (int64_t n, rows; first < end && !worker_stopped(w); first += n * rows) {
-    rows = aim_rows(w, first, min64(end, first + w->job->span), origin, &n);
-    call_leaf(w, w->job->element, LEAF_MAP, n, rows);
-    tally(w, n * rows);
+    rows = aim_rows(w, first, min64(end, first + span), origin, &n);
+    (w->job->spread.count ? call_spread : call_map)(w, n, rows);
+    count_progress(w, n * rows);
   }
 }
 
-bool worker_reduce(Worker *w, int64_t first, int64_t count, Planes out) {
-  const Kernel *k = w->job->element;
-  if (!k || !k->recipe.combine || !is_compiled(w, k)) return false;
-  int64_t n, rows = aim_rows(w, first, first + count, 0, &n);
-  if (n % LANES || n * rows != count) return false;
-  w->runs[w->job->plan->inputs] = (Run){out.base[0], out.at, 1, 0};
-  call_leaf(w, k, LEAF_TREE, n, rows);
-  tally(w, count);
-  return true;
+static Run *set_runs(Run *r, int width, Planes p) {
+  for (int k = 0; k < width; k++) r[k] = (Run){p.base[k], p.at, p.step, p.jump};
+  return r + width;
+}
+
+static bool has_fused_leaf(const Job *job) {
+  return job->element && job->element->key.combine && is_compiled(job->cx, job->element);
+}
+
+/* A run is a row of the domain, a piece of one, or several whole rows. */
+int64_t worker_reduce(Worker *w, int64_t first, int64_t length, int64_t runs, Planes out) {
+  if (length < LANES || !has_fused_leaf(w->job)) return 0;
+  int inputs = w->job->plan->inputs;
+  int64_t n, rows = aim_rows(w, first, first + length * runs, 0, &n), done = rows;
+  if (n > length) {
+    for (int s = 0; s < inputs; s++) w->runs[s].jump = length * w->runs[s].step;
+    done = rows = n / length;
+    n = length;
+  } else if (n < length) {
+    if (n % LANES || length % n || n * rows < length) return 0;
+    rows = length / n;
+    done = 1;
+  }
+  set_runs(w->runs + inputs, w->job->value_width, planes_at(out, 0, 1, n == length));
+  call_leaf(w, w->job->element, true, LEAF_TREE, n, rows);
+  count_progress(w, n * rows);
+  return done;
+}
+
+/* The runs lie in one row of the domain, or one in each. */
+int64_t worker_join(Worker *w, int64_t first, int64_t length, int64_t runs, int64_t jump,
+                    Planes sum) {
+  if (!has_fused_leaf(w->job)) return 0;
+  const Plan *p = w->job->plan;
+  int64_t width = p->domain.size[0], n;
+  aim_rows(w, first, first + width, 0, &n);
+  if (n < length) return 0;
+  runs = clamp64(w->job->span / length, 1, runs);
+  if (jump == width && p->domain.rank > 1) {
+    runs = min64(runs, p->domain.size[1] - first / width % p->domain.size[1]);
+  } else {
+    runs = min64(runs, (n - length) / jump + 1);
+    for (int s = 0; s < p->inputs; s++) w->runs[s].jump = jump * w->runs[s].step;
+  }
+  set_runs(w->runs + p->inputs, w->job->value_width, planes_at(sum, 0, 1, 0));
+  call_leaf(w, w->job->element, true, LEAF_ROWS, length, runs);
+  count_progress(w, length * runs);
+  return runs;
 }
 
 void worker_map(Worker *w, int64_t first, int64_t end) { map_span(w, first, end, 0); }
 
 void worker_map_tile(Worker *w, const int64_t *index, int64_t n, int64_t rows) {
   aim(w, index, 0);
-  call_leaf(w, w->job->element, LEAF_MAP, n, rows);
-  tally(w, n * rows);
+  call_map(w, n, rows);
+  count_progress(w, n * rows);
 }
 
 Planes worker_fetch(Worker *w, int64_t first, int64_t n, int64_t rows, int64_t jump) {
-  if (w->job->direct) return tally(w, n * rows), (Planes){w->job->stored, first, 1, jump};
+  if (w->job->direct) return count_progress(w, n * rows), (Planes){w->job->stored, first, 1, jump};
   if (jump == n) map_span(w, first, first + n * rows, first);
   for (int64_t r = 0; jump != n && r < rows; r++, first += jump)
     map_span(w, first, first + n, first - r * n);
@@ -109,18 +227,13 @@ void worker_copy(const Worker *w, int64_t n, Planes from, Planes to) {
   }
 }
 
-static Run *set_runs(Run *r, int width, Planes p) {
-  for (int k = 0; k < width; k++) r[k] = (Run){p.base[k], p.at, p.step, p.jump};
-  return r + width;
-}
-
 static void call_combine(Worker *w, Leaf leaf, int64_t n, int64_t rows, Planes a, Planes b,
                          Planes out) {
   const Job *job = w->job;
   if (n == 0 || rows == 0) return;
   set_runs(set_runs(set_runs(w->runs, job->value_width, a), job->item_width, b), job->value_width,
            out);
-  call_leaf(w, job->combine, leaf, n, rows);
+  call_leaf(w, job->combine, w->combines_compiled, leaf, n, rows);
 }
 
 /* A chain is rows turned on their side. */
@@ -167,7 +280,8 @@ static void interpret_trees(Worker *w, int64_t n, int64_t rows, Planes b, Planes
 }
 
 void worker_combine(Worker *w, Leaf leaf, int64_t n, int64_t rows, Planes a, Planes b, Planes out) {
-  if (leaf == LEAF_ROWS || n == 0 || is_compiled(w, w->job->combine))
+  w->combines_compiled = is_compiled(w->job->cx, w->job->combine);
+  if (leaf == LEAF_ROWS || n == 0 || w->combines_compiled)
     call_combine(w, leaf, n, rows, a, b, out);
   else if (leaf == LEAF_CHAIN) interpret_chains(w, n, rows, a, b, out);
   else interpret_trees(w, n, rows, b, out);

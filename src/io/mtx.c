@@ -13,15 +13,14 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/file.h"
 #include "base/watch.h"
-#include "io/blame.h"
 #include "io/words.h"
 
 #define BANNER "%%MatrixMarket"
 
-typedef enum Symmetry { GENERAL, SYMMETRIC, SKEW } Symmetry;
+typedef enum Symmetry { GENERAL, SYMMETRIC, HERMITIAN, SKEW } Symmetry;
 
 typedef struct Choice {
   const char *word;
@@ -30,21 +29,27 @@ typedef struct Choice {
 
 /* The type of a pattern, whose entries have no value. */
 #define PATTERN BOOL
+#define COMPLEX SCALARS
 
 /* "double" and "unsigned-integer" are not in the format, but common programs write them. */
 static const Choice objects[] = {{"matrix", 0}, {0}};
 static const Choice formats[] = {{"coordinate", true}, {"array", false}, {0}};
-static const Choice fields[] = {{"real", F64},        {"double", F64},           {"integer", I64},
-                                {"pattern", PATTERN}, {"unsigned-integer", U64}, {0}};
+static const Choice fields[] = {{"real", F64},
+                                {"double", F64},
+                                {"integer", I64},
+                                {"pattern", PATTERN},
+                                {"unsigned-integer", U64},
+                                {"complex", COMPLEX},
+                                {0}};
 static const Choice symmetries[] = {{"general", GENERAL},
                                     {"symmetric", SYMMETRIC},
-                                    {"hermitian", SYMMETRIC},
+                                    {"hermitian", HERMITIAN},
                                     {"skew-symmetric", SKEW},
                                     {0}};
 
-typedef struct Reader {
+typedef struct MtxReader {
   Context *cx;
-  Cursor cursor;
+  WordCursor cursor;
   int coordinate, field, symmetry;
   int64_t promised;  /* lines of entries */
   int64_t side_line; /* the first with an entry off the diagonal, or 0 */
@@ -52,11 +57,12 @@ typedef struct Reader {
   int64_t count;     /* of the entries that are kept so far */
   int64_t *rows, *columns;
   Word *values;
+  double *imaginary; /* or NULL */
   Market *market;
   int64_t entries; /* read so far */
-} Reader;
+} MtxReader;
 
-PRINTF(2, 3) static bool refuse(Reader *r, const char *format, ...) {
+PRINTF(2, 3) static bool refuse(MtxReader *r, const char *format, ...) {
   char reason[400];
   va_list args;
   va_start(args, format);
@@ -65,26 +71,27 @@ PRINTF(2, 3) static bool refuse(Reader *r, const char *format, ...) {
   return fail(r->cx, "line %" PRId64 ": %s", r->cursor.line, reason);
 }
 
-static bool unexpected(Reader *r, const char *wanted, Token t) {
+static bool unexpected(MtxReader *r, const char *wanted, Token t) {
   return refuse(r, "expected %s, but found %s%s", wanted, token_name(t).at,
                 memchr(t.at, ',', t.length)
                     ? "; numbers are separated by spaces, and have a decimal point"
                     : "");
 }
 
-static bool end_line(Reader *r) {
+static bool end_line(MtxReader *r) {
   Token t = cursor_take(&r->cursor);
   return t.length == 0 || unexpected(r, "the end of the line", t);
 }
 
-static bool take_prefix(Reader *r, const char *prefix) {
+static bool take_prefix(MtxReader *r, const char *prefix) {
   bool found = strncmp(r->cursor.at, prefix, strlen(prefix)) == 0;
   if (found) r->cursor.at += strlen(prefix);
   return found;
 }
 
-static bool read_magic(Reader *r) {
-  if (take_prefix(r, "\x1f\x8b")) return refuse(r, "the file is compressed; gunzip it first");
+static bool read_magic(MtxReader *r) {
+  if (take_prefix(r, "\x1f\x8b"))
+    return refuse(r, "the file is compressed; give format = \"mtx.gz\"");
   if (take_prefix(r, "\xff\xfe") || take_prefix(r, "\xfe\xff"))
     return refuse(r, "the file is in UTF-16; save it as ASCII or UTF-8");
   take_prefix(r, "\xef\xbb\xbf");
@@ -96,20 +103,18 @@ static bool read_magic(Reader *r) {
          unexpected(r, "a banner like '" BANNER " matrix coordinate real general'", t);
 }
 
-static bool read_choice(Reader *r, const Choice *choices, const char *wanted, int *meaning) {
+static bool read_choice(MtxReader *r, const Choice *choices, const char *wanted, int *meaning) {
   Token t = cursor_take(&r->cursor);
-  if (token_is(t, "complex"))
-    return refuse(r, "complex elements are not supported; save each part as a real matrix");
   for (const Choice *c = choices; c->word; c++)
     if (token_is(t, c->word)) return *meaning = c->meaning, true;
   return unexpected(r, wanted, t);
 }
 
-static bool read_banner(Reader *r) {
+static bool read_banner(MtxReader *r) {
   int object;
   if (!read_magic(r) || !read_choice(r, objects, "'matrix'", &object) ||
       !read_choice(r, formats, "'coordinate' or 'array'", &r->coordinate) ||
-      !read_choice(r, fields, "'real', 'integer' or 'pattern'", &r->field) ||
+      !read_choice(r, fields, "'real', 'complex', 'integer' or 'pattern'", &r->field) ||
       !read_choice(r, symmetries, "'general', 'symmetric' or 'skew-symmetric'", &r->symmetry))
     return false;
   if (r->field == PATTERN && !r->coordinate) return refuse(r, "an array cannot be a pattern");
@@ -119,7 +124,7 @@ static bool read_banner(Reader *r) {
   return true;
 }
 
-static bool read_count(Reader *r, const char *wanted, int64_t *n) {
+static bool read_count(MtxReader *r, const char *wanted, int64_t *n) {
   Token t = cursor_take(&r->cursor);
   Word w;
   if (!token_number(t, I64, &w) || w.i < 0) return unexpected(r, wanted, t);
@@ -127,7 +132,7 @@ static bool read_count(Reader *r, const char *wanted, int64_t *n) {
   return true;
 }
 
-static bool read_sizes(Reader *r) {
+static bool read_sizes(MtxReader *r) {
   Shape *s = &r->market->shape;
   if (!cursor_find_word(&r->cursor)) return refuse(r, "the file ends before its size line");
   if (!read_count(r, "the number of rows", &s->size[0]) ||
@@ -145,8 +150,8 @@ static bool read_sizes(Reader *r) {
 }
 
 /* The lines are counted first, so that only a true size line leads to an allocation. */
-static bool check_promise(Reader *r) {
-  Cursor start = r->cursor;
+static bool check_promise(MtxReader *r) {
+  WordCursor start = r->cursor;
   int64_t found = 0;
   for (; found <= r->promised && cursor_find_word(&r->cursor); found++) {
     if (!watch_check(r->cx)) return false;
@@ -164,14 +169,19 @@ static bool check_promise(Reader *r) {
   return true;
 }
 
-static Scalar value_type(const Reader *r) { return r->field == PATTERN ? F64 : (Scalar)r->field; }
+/* Of a value, or of each of its parts. */
+static Scalar value_type(const MtxReader *r) {
+  return r->field == PATTERN || r->field == COMPLEX ? F64 : (Scalar)r->field;
+}
 
 /* There is room to mirror every entry. */
-static bool make_arrays(Reader *r) {
+static bool make_arrays(MtxReader *r) {
   Market *m = r->market;
   Shape s = r->coordinate ? shape_vector(r->promised * (r->symmetry == GENERAL ? 1 : 2)) : m->shape;
-  if (!(m->values = array_new(r->cx, NULL, type_of(value_type(r)), &s))) return false;
+  const Type *type = r->field == COMPLEX ? &type_c128 : type_of(value_type(r));
+  if (!(m->values = array_new(r->cx, NULL, type, &s))) return false;
   r->values = array_memory(m->values, 0);
+  if (r->field == COMPLEX) r->imaginary = array_memory(m->values, 1);
   if (!r->coordinate) return true;
   if (!(m->rows = array_new(r->cx, NULL, type_of(I64), &s)) ||
       !(m->columns = array_new(r->cx, NULL, type_of(I64), &s)))
@@ -181,18 +191,17 @@ static bool make_arrays(Reader *r) {
   return true;
 }
 
-static void keep(Reader *r, int64_t i, int64_t j, Word w) {
-  if (!r->coordinate) {
-    r->values[i - 1 + (j - 1) * r->market->shape.size[0]] = w;
-    return;
-  }
-  r->rows[r->count] = i;
-  r->columns[r->count] = j;
-  r->values[r->count++] = w;
+static void keep(MtxReader *r, int64_t i, int64_t j, Word w, double imaginary) {
+  int64_t at = r->coordinate ? r->count++ : i - 1 + (j - 1) * r->market->shape.size[0];
+  r->values[at] = w;
+  if (r->imaginary) r->imaginary[at] = imaginary;
+  if (!r->coordinate) return;
+  r->rows[at] = i;
+  r->columns[at] = j;
 }
 
 /* Were both triangles mirrored, every entry would be doubled. */
-static bool check_side(Reader *r, bool upper) {
+static bool check_side(MtxReader *r, bool upper) {
   if (!r->side_line) {
     r->side_line = r->cursor.line;
     r->upper = upper;
@@ -203,38 +212,41 @@ static bool check_side(Reader *r, bool upper) {
                                      r->side_line);
 }
 
-static bool mirror(Reader *r, int64_t i, int64_t j, Word w) {
+static bool mirror(MtxReader *r, int64_t i, int64_t j, Word w, double imaginary) {
   bool real = value_type(r) == F64;
   if (i == j)
-    return r->symmetry != SKEW || (real ? w.f64 == 0 : w.i == 0) ||
+    return r->symmetry != SKEW || (real ? w.f64 == 0 && imaginary == 0 : w.i == 0) ||
            refuse(r, "the diagonal of a skew-symmetric matrix must be zero");
   if (r->symmetry == SKEW && !real && w.i == INT64_MIN)
     return refuse(r, "the negative of this value does not fit i64");
   if (r->symmetry == SKEW) w = real ? (Word){.f64 = -w.f64} : (Word){.i = -w.i};
-  keep(r, j, i, w);
+  keep(r, j, i, w, r->symmetry == SYMMETRIC ? imaginary : -imaginary);
   return check_side(r, i < j);
 }
 
-static bool read_value(Reader *r, int64_t i, int64_t j) {
-  Word w = {.f64 = 1};
-  if (r->field != PATTERN) {
-    Token t = cursor_take(&r->cursor);
-    if (!token_number(t, value_type(r), &w))
-      return unexpected(r, r->field == F64 ? "a number" : "an integer of 64 bits", t);
-  }
-  keep(r, i, j, w);
-  return watch_turn(r->cx, r->entries++) && end_line(r) &&
-         (r->symmetry == GENERAL || mirror(r, i, j, w));
+static bool read_number(MtxReader *r, Word *w) {
+  Token t = cursor_take(&r->cursor);
+  return token_number(t, value_type(r), w) ||
+         unexpected(r, value_type(r) == F64 ? "a number" : "an integer of 64 bits", t);
 }
 
-static bool read_index(Reader *r, int d, int64_t *i) {
+static bool read_value(MtxReader *r, int64_t i, int64_t j) {
+  Word w = {.f64 = 1}, imaginary = {.f64 = 0};
+  if (r->field != PATTERN && !read_number(r, &w)) return false;
+  if (r->field == COMPLEX && !read_number(r, &imaginary)) return false;
+  keep(r, i, j, w, imaginary.f64);
+  return watch_turn(r->cx, r->entries++) && end_line(r) &&
+         (r->symmetry == GENERAL || mirror(r, i, j, w, imaginary.f64));
+}
+
+static bool read_index(MtxReader *r, int d, int64_t *i) {
   int64_t size = r->market->shape.size[d];
   if (!read_count(r, d == 0 ? "a row index" : "a column index", i)) return false;
   return (*i >= 1 && *i <= size) || refuse(r, "%s %" PRId64 " is out of range 1..%" PRId64,
                                            d == 0 ? "row" : "column", *i, size);
 }
 
-static bool read_coordinates(Reader *r) {
+static bool read_coordinates(MtxReader *r) {
   Market *m = r->market;
   for (int64_t i = 0, j = 0; cursor_find_word(&r->cursor);)
     if (!read_index(r, 0, &i) || !read_index(r, 1, &j) || !read_value(r, i, j)) return false;
@@ -242,17 +254,17 @@ static bool read_coordinates(Reader *r) {
   return true;
 }
 
-static bool read_columns(Reader *r) {
+static bool read_columns(MtxReader *r) {
   const int64_t *size = r->market->shape.size;
   for (int64_t j = 1; j <= size[1] && size[0] > 0; j++) {
-    if (r->symmetry == SKEW) keep(r, j, j, (Word){0});
+    if (r->symmetry == SKEW) keep(r, j, j, (Word){0}, 0);
     for (int64_t i = r->symmetry == GENERAL ? 1 : j + (r->symmetry == SKEW); i <= size[0]; i++)
       if (!cursor_find_word(&r->cursor) || !read_value(r, i, j)) return false;
   }
   return true;
 }
 
-static bool read_entries(Reader *r) {
+static bool read_entries(MtxReader *r) {
   watch_begin(r->cx, "load", (double)r->promised);
   bool ok = r->coordinate ? read_coordinates(r) : read_columns(r);
   return watch_end(r->cx) && ok;
@@ -264,7 +276,7 @@ static void plain_spaces(Text *text) {
 }
 
 static bool read_text(Context *cx, Text *text, Market *m) {
-  Reader r = {cx, {text->at, text->at + text->length, 1}, .market = m};
+  MtxReader r = {cx, {text->at, text->at + text->length, 1}, .market = m};
   locale_t old = locale_enter(cx);
   if (!old) return false;
   plain_spaces(text);
@@ -275,11 +287,9 @@ static bool read_text(Context *cx, Text *text, Market *m) {
   return ok;
 }
 
-bool mtx_load(Context *cx, const char *path, Market *m) {
+bool mtx_load(Input *in, Market *m) {
   Text text = {0};
-  bool read = file_read(cx, path, &text), ok = read && read_text(cx, &text, m);
-  if (!read && text_check(cx, &text)) blame_errno(cx, path);
-  else if (!ok) name_file(cx, path);
+  bool ok = input_get_rest(in, &text) && read_text(in->cx, &text, m);
   text_free(&text);
   return ok;
 }
@@ -289,14 +299,15 @@ static const char *field_for(const Array *values) {
   const int64_t *v = array_memory(values, 0);
   for (int64_t k = 0; array_scalar(values) == U64 && k < array_count(values); k++)
     if (v[k] < 0) return "unsigned-integer";
+  if (is_complex(values->type)) return "complex";
   return array_scalar(values) == F64 ? "real" : "integer";
 }
 
-/* Errors stay on the stream, where draft_commit finds them. */
-static void write_text(Context *cx, FILE *file, const Market *m) {
+static bool write_text(Context *cx, FILE *file, const Market *m) {
   const int64_t *rows = m->rows ? array_memory(m->rows, 0) : NULL;
   const int64_t *columns = m->rows ? array_memory(m->columns, 0) : NULL;
   const Word *values = array_memory(m->values, 0);
+  const double *imaginary = is_complex(m->values->type) ? array_memory(m->values, 1) : NULL;
   int64_t count = array_count(m->values);
   fprintf(file, "%s matrix %s %s general\n%" PRId64 " %" PRId64, BANNER,
           m->rows ? "coordinate" : "array", field_for(m->values), shape_size(&m->shape, 0),
@@ -306,20 +317,21 @@ static void write_text(Context *cx, FILE *file, const Market *m) {
   watch_begin(cx, "save", (double)count);
   for (int64_t k = 0; k < count && !ferror(file) && watch_turn(cx, k); k++) {
     if (m->rows) fprintf(file, "%" PRId64 " %" PRId64 " ", rows[k], columns[k]);
-    if (array_scalar(m->values) == F64) fprintf(file, "%s\n", real_digits(F64, values[k].f64).at);
+    if (imaginary)
+      fprintf(file, "%s %s\n", real_digits(F64, values[k].f64).at,
+              real_digits(F64, imaginary[k]).at);
+    else if (array_scalar(m->values) == F64)
+      fprintf(file, "%s\n", real_digits(F64, values[k].f64).at);
     else if (array_scalar(m->values) == U64) fprintf(file, "%" PRIu64 "\n", values[k].u);
     else fprintf(file, "%" PRId64 "\n", values[k].i);
   }
-  watch_end(cx);
+  return watch_end(cx);
 }
 
-bool mtx_save(Context *cx, const Market *m, const char *path) {
-  Draft d;
+bool mtx_save(Context *cx, const Market *m, FILE *file) {
   locale_t old = locale_enter(cx);
   if (!old) return false;
-  bool ok = draft_open(cx, &d, path, 0666);
-  if (ok) write_text(cx, d.file, m);
-  ok = (ok && draft_commit(&d)) || blame_errno(cx, path);
+  bool ok = write_text(cx, file, m);
   locale_leave(old);
   return ok;
 }

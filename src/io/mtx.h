@@ -1,12 +1,13 @@
-/* Matrix Market files of real, integer or pattern matrices. */
+/* Matrix Market files of real, complex, integer or pattern matrices. */
 #ifndef PN_MTX_H
 #define PN_MTX_H
 
 #include "array/array.h"
+#include "io/stream.h"
 
-/* A file's contents, in packed arrays on the CPU. Values are f64, i64 or u64. A coordinate file has
-   vectors of them and of their i64 indices, from 1. An array file has no indices, and its values
-   have the shape. */
+/* A file's contents, in packed arrays on the CPU. Values are f64, c128, i64 or u64. A coordinate
+   file has vectors of them and of their i64 indices, from 1. An array file has no indices, and its
+   values have the shape. */
 typedef struct Market {
   Shape shape;
   Array *rows, *columns, *values;
@@ -14,9 +15,9 @@ typedef struct Market {
 
 /* The arrays live nowhere. A symmetric or skew matrix comes whole; repeats stay, in the file's
    order. The whole text is in memory while it is being read. */
-bool mtx_load(Context *cx, const char *path, Market *m);
+bool mtx_load(Input *in, Market *m);
 
-/* Writes a general matrix. The file is replaced whole or not at all. */
-bool mtx_save(Context *cx, const Market *m, const char *path);
+/* Writes a general matrix. */
+bool mtx_save(Context *cx, const Market *m, FILE *file);
 
 #endif

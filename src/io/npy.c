@@ -3,108 +3,120 @@
 ** elements. The header is a Python dictionary, padded with spaces to a newline:
 **
 **   {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }
+**
+** A struct's 'descr' lists its fields, each with any shape. Gaps are fields with no name:
+**
+**   [('id', '|u1'), ('', '|V3'), ('pos', '<f4', (3,)), ('box', [('w', '<f8'), ('h', '<f8')])]
 */
 #include "io/npy.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "array/view.h"
-#include "array/write.h"
-#include "base/file.h"
-#include "base/watch.h"
-#include "io/blame.h"
+#include "io/words.h"
 
 #define MAGIC "\x93NUMPY"
 
-enum { MAGIC_SIZE = sizeof MAGIC - 1, MAX_HEADER = 1 << 20, ALIGNMENT = 64, STRETCH = 1 << 20 };
+enum { MAGIC_SIZE = sizeof MAGIC - 1, MAX_HEADER = 1 << 20, ALIGNMENT = 64 };
 
-static const char *const codes[SCALARS] = {"b1", "i1", "i2", "i4", "i8", "u1",
-                                           "u2", "u4", "u8", "f4", "f8"};
+static const struct {
+  const char *code, *type;
+} codes[] = {{"b1", "bool"}, {"i1", "i8"},  {"i2", "i16"}, {"i4", "i32"},  {"i8", "i64"},
+             {"u1", "u8"},   {"u2", "u16"}, {"u4", "u32"}, {"u8", "u64"},  {"f2", "f16"},
+             {"f4", "f32"},  {"f8", "f64"}, {"c8", "c64"}, {"c16", "c128"}};
 
-typedef struct Reader {
+typedef struct NpyReader {
   Context *cx;
-  FILE *file;
-  int64_t left;   /* bytes of the file not yet read */
+  Input *in;
+  Dataset *dataset;
   const char *at; /* in the header */
-  Scalar type;
-  bool big_endian, fortran;
-  Shape shape, whole;    /* of what is wanted, and of the file's array */
-  int64_t before, after; /* the slices of the last dimension that are not wanted */
-} Reader;
-
-/* A Python string, cut short if need be. */
-typedef struct Token {
-  char at[32];
-} Token;
+  Text string;    /* the last that was taken, in UTF-8 */
+  bool utf8;      /* the header is, and not Latin-1 */
+  bool foreign;
+  int depth; /* of structs */
+} NpyReader;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-static bool damaged(Reader *r, const char *wanted) {
+static bool damaged(NpyReader *r, const char *wanted) {
   return fail(r->cx, "the header is damaged: expected %s", wanted);
 }
 
-static char peek(Reader *r) {
+static char peek(NpyReader *r) {
   r->at += strspn(r->at, " \t\r\n");
   return *r->at;
 }
 
-static bool take(Reader *r, const char *word) {
+static bool take(NpyReader *r, const char *word) {
   size_t n = strlen(word);
   if (!peek(r) || strncmp(r->at, word, n) != 0) return false;
   r->at += n;
   return true;
 }
 
-/* A token may be shown in a message, so it keeps to printable ASCII. */
-static bool take_string(Reader *r, Token *t) {
-  char quote = peek(r);
-  const char *end = quote == '\'' || quote == '"' ? strchr(r->at + 1, quote) : NULL;
-  if (!end) return false;
-  snprintf(t->at, sizeof t->at, "%.*s", (int)(end - r->at - 1), r->at + 1);
-  for (char *c = t->at; *c; c++)
-    if (*c < ' ' || *c > '~') *c = '?';
-  r->at = end + 1;
+static void add_character(Text *t, uint32_t c) {
+  int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+  static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+  text_bytes(t, &(uint8_t){(uint8_t)(leads[more] | c >> 6 * more)}, 1);
+  while (more-- > 0) text_bytes(t, &(uint8_t){0x80 | (c >> 6 * more & 0x3f)}, 1);
+}
+
+/* Those that Python's repr writes, after their backslash. */
+static bool take_escape(NpyReader *r) {
+  char kind = *r->at, digits[9] = {0};
+  size_t count = kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : 0;
+  if (!kind || strspn(++r->at, "0123456789abcdefABCDEF") < count) return false;
+  uint32_t c = kind == 'n' ? '\n' : kind == 'r' ? '\r' : kind == 't' ? '\t' : (uint8_t)kind;
+  if (count) c = (uint32_t)strtoul(memcpy(digits, r->at, count), NULL, 16);
+  r->at += count;
+  if (c == 0 || c > 0x10ffff) return false;
+  add_character(&r->string, c);
   return true;
+}
+
+static bool take_string(NpyReader *r, const char *wanted) {
+  char quote = peek(r);
+  if (quote != '\'' && quote != '"') return damaged(r, wanted);
+  r->string.length = 0;
+  text_add(&r->string, "");
+  for (r->at++; *r->at != quote;) {
+    char c = *r->at++;
+    if (!c || (c == '\\' && !take_escape(r))) return damaged(r, wanted);
+    if (c == '\\') continue;
+    if (r->utf8) text_bytes(&r->string, &c, 1);
+    else add_character(&r->string, (uint8_t)c);
+  }
+  r->at++;
+  return text_check(r->cx, &r->string);
+}
+
+static Name string_name(const NpyReader *r) {
+  return r->string.length ? token_name((Token){r->string.at, r->string.length}) : (Name){"''"};
+}
+
+/* Passes on the status of a step that fails only for a limit, or for want of memory. */
+static bool within_limits(NpyReader *r, bool ok) {
+  r->foreign |= !ok;
+  return ok;
 }
 
 static const char *foreign_kind(const char *code) {
   switch (code[0]) {
-  case 'c': return "complex";
-  case 'f': return strcmp(code, "f2") == 0 ? "f16 (half precision)" : "long double";
-  case 'O': return "object";
+  case 'c':
+  case 'f': return "long double";
+  case 'O': return "object (pickled)";
   case 'S':
   case 'U':
   case 'a': return "string";
   case 'M': return "datetime";
   case 'm': return "timedelta";
-  case 'V': return "void or structured";
+  case 'V': return "void";
   default: return "unknown";
   }
 }
 
-static bool parse_type(Reader *r) {
-  Token t;
-  if (peek(r) == '[' || peek(r) == '(')
-    return fail(r->cx, "structured elements are not supported; save each field on its own");
-  if (!take_string(r, &t)) return damaged(r, "a type after 'descr'");
-  const char *code = t.at + (t.at[0] && strchr("<>|=", t.at[0]));
-  r->big_endian = t.at[0] == '>';
-  for (r->type = 0; r->type < SCALARS; r->type++)
-    if (strcmp(code, codes[r->type]) == 0) return true;
-  return fail(r->cx,
-              "%s elements ('%s') are not supported; convert them to bool, integers, float32 or "
-              "float64 before saving",
-              foreign_kind(code), t.at);
-}
-
-static bool parse_order(Reader *r) {
-  r->fortran = take(r, "True");
-  return r->fortran || take(r, "False") || damaged(r, "True or False after 'fortran_order'");
-}
-
-static bool parse_size(Reader *r, int64_t *n) {
+static bool parse_size(NpyReader *r, int64_t *n) {
   if (!is_digit(peek(r))) return damaged(r, "a size in the shape");
   for (*n = 0; is_digit(*r->at); r->at++)
     if (__builtin_mul_overflow(*n, 10, n) || __builtin_add_overflow(*n, *r->at - '0', n))
@@ -113,33 +125,105 @@ static bool parse_size(Reader *r, int64_t *n) {
   return true;
 }
 
-static bool parse_shape(Reader *r) {
-  Shape *s = &r->shape;
-  if (!take(r, "(")) return damaged(r, "'(' after 'shape'");
+static bool parse_sizes(NpyReader *r, Shape *s) {
+  if (!take(r, "(")) return damaged(r, "'(' before a shape");
   for (s->rank = 0; !take(r, ")"); s->rank++) {
     int64_t n = 0;
     if (!parse_size(r, &n)) return false;
-    if (s->rank == MAX_DIMS) return fail(r->cx, "an array has at most %d dimensions", MAX_DIMS);
+    if (s->rank == MAX_DIMS)
+      return within_limits(r, fail(r->cx, "an array has at most %d dimensions", MAX_DIMS));
     s->size[s->rank] = n;
     if (!take(r, ",") && peek(r) != ')') return damaged(r, "',' or ')' in the shape");
   }
   return shape_check(r->cx, s);
 }
 
-static const struct {
-  const char *key;
-  bool (*parse)(Reader *r);
-} entries[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
-
-static bool parse_entry(Reader *r, bool *seen) {
-  Token key;
-  if (!take_string(r, &key) || !take(r, ":")) return damaged(r, "a key and ':'");
-  for (int k = 0; k < COUNT_OF(entries); k++)
-    if (strcmp(key.at, entries[k].key) == 0) return seen[k] = entries[k].parse(r);
-  return fail(r->cx, "the header is damaged: unknown key '%s'", key.at);
+/* A gap has no type. */
+static bool parse_code(NpyReader *r, Encoding *e, bool may_be_gap) {
+  if (!take_string(r, "a type")) return false;
+  const char *text = r->string.at, *code = text + (*text && strchr("<>|=", *text));
+  for (int k = 0; k < COUNT_OF(codes); k++) {
+    if (strcmp(code, codes[k].code) != 0) continue;
+    *e = encoding_packed(type_named(codes[k].type), *text == '>');
+    return true;
+  }
+  *e = (Encoding){.size = *code == 'V' ? strtoll(code + 1, NULL, 10) : 0};
+  if (may_be_gap && e->size > 0 && e->size <= MAX_ENCODING) return true;
+  r->foreign = true;
+  return fail(r->cx, "%s elements (%s) are not supported; convert them to numbers before saving",
+              foreign_kind(code), string_name(r).at);
 }
 
-static bool parse_header(Reader *r, const Text *header) {
+static bool parse_encoding(NpyReader *r, Encoding *e, bool may_be_gap);
+
+/* A name may come after a title. */
+static bool parse_name(NpyReader *r) {
+  if (!take(r, "(")) return take_string(r, "a field's name");
+  return take_string(r, "a title") && (take(r, ",") || damaged(r, "',' after a title")) &&
+         take_string(r, "a field's name") && (take(r, ")") || damaged(r, "')' after a name"));
+}
+
+static bool parse_member(NpyReader *r, const char *name, Members *m, int64_t *offset) {
+  Encoding e;
+  Shape s = {0};
+  if (!take(r, ",")) return damaged(r, "',' after a field's name");
+  if (!parse_encoding(r, &e, !*name)) return false;
+  if (take(r, ",") && peek(r) == '(' && e.type && !parse_sizes(r, &s)) return false;
+  if (!take(r, ")")) return damaged(r, "')' after a field");
+  for (int d = s.rank - 1; d >= 0; d--)
+    if (!within_limits(r, encoding_repeat(r->cx, &e, s.size[d]))) return false;
+  *offset += e.size;
+  return !e.type || within_limits(r, members_add(r->cx, m, name, &e, *offset - e.size));
+}
+
+static bool parse_members(NpyReader *r, Members *m, int64_t *size) {
+  while (!take(r, "]")) {
+    if (!(take(r, "(") || damaged(r, "'(' before a field")) || !parse_name(r)) return false;
+    Text name = r->string;
+    r->string = (Text){0};
+    bool ok = parse_member(r, name.at, m, size);
+    text_free(&name);
+    if (!ok) return false;
+    if (!take(r, ",") && peek(r) != ']') return damaged(r, "',' or ']' after a field");
+  }
+  return true;
+}
+
+static bool parse_encoding(NpyReader *r, Encoding *e, bool may_be_gap) {
+  if (!take(r, "[")) return parse_code(r, e, may_be_gap);
+  if (++r->depth > MAX_NESTING)
+    return within_limits(r, fail(r->cx, "tuples nest at most %d deep", MAX_NESTING));
+  Members m = {0};
+  int64_t size = 0;
+  bool ok = parse_members(r, &m, &size) && within_limits(r, members_finish(r->cx, &m, size, e));
+  members_free(&m);
+  r->depth--;
+  return ok;
+}
+
+static bool parse_type(NpyReader *r) { return parse_encoding(r, &r->dataset->encoding, false); }
+static bool parse_shape(NpyReader *r) { return parse_sizes(r, &r->dataset->shape); }
+
+static bool parse_order(NpyReader *r) {
+  r->dataset->row_major = take(r, "False");
+  return r->dataset->row_major || take(r, "True") ||
+         damaged(r, "True or False after 'fortran_order'");
+}
+
+static const struct {
+  const char *key;
+  bool (*parse)(NpyReader *r);
+} entries[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
+
+static bool parse_entry(NpyReader *r, bool *seen) {
+  if (!take_string(r, "a key")) return false;
+  if (!take(r, ":")) return damaged(r, "':' after a key");
+  for (int k = 0; k < COUNT_OF(entries); k++)
+    if (strcmp(r->string.at, entries[k].key) == 0) return seen[k] = entries[k].parse(r);
+  return fail(r->cx, "the header is damaged: unknown key %s", string_name(r).at);
+}
+
+static bool parse_header(NpyReader *r, const Text *header) {
   bool seen[COUNT_OF(entries)] = {false};
   r->at = header->at;
   if (!take(r, "{")) return damaged(r, "'{'");
@@ -152,176 +236,175 @@ static bool parse_header(Reader *r, const Text *header) {
   return !peek(r) || damaged(r, "nothing after '}'");
 }
 
-static bool cut_short(Reader *r) { return fail(r->cx, "the file is cut short"); }
-
-static bool read_bytes(Reader *r, void *to, int64_t n) {
-  if (n > r->left) return cut_short(r);
-  r->left -= n;
-  if (file_get(r->cx, r->file, to, n)) return true;
-  return ferror(r->file) ? fail(r->cx, "%s", strerror(errno)) : cut_short(r);
-}
-
-static bool read_magic(Reader *r) {
+static bool read_magic(NpyReader *r) {
   char magic[MAGIC_SIZE] = {0};
-  if (!read_bytes(r, magic, min64(MAGIC_SIZE, r->left))) return false;
+  if (input_read(r->in, magic, MAGIC_SIZE) < 0) return false;
   if (memcmp(magic, "PK\3\4", 4) == 0)
-    return fail(r->cx, "this is a zip archive (.npz), not a .npy file; unzip it first");
+    return fail(r->cx, "this is a zip archive, not a .npy file; give format = \"npz\"");
+  if (memcmp(magic, "\x1f\x8b", 2) == 0)
+    return fail(r->cx, "the file is compressed; give format = \"npy.gz\"");
   return memcmp(magic, MAGIC, MAGIC_SIZE) == 0 || fail(r->cx, "this is not a .npy file");
 }
 
-static bool read_length(Reader *r, uint32_t *length) {
+static bool read_length(NpyReader *r, uint32_t *length) {
   unsigned char version[2];
-  if (!read_bytes(r, version, sizeof version)) return false;
+  if (!input_get(r->in, version, sizeof version)) return false;
   if (version[0] < 1 || version[0] > 3 || version[1] != 0)
     return fail(r->cx, "format version %d.%d is not supported, only 1.0, 2.0 and 3.0", version[0],
                 version[1]);
-  if (!read_bytes(r, length, version[0] == 1 ? 2 : 4)) return false;
-  if (*length > r->left) return cut_short(r);
+  r->utf8 = version[0] == 3;
+  if (!input_get(r->in, length, version[0] == 1 ? 2 : 4)) return false;
+  if (*length > r->in->size - r->in->at) return input_cut_short(r->in);
   return *length <= MAX_HEADER || fail(r->cx, "the header is longer than the limit of 1 MiB");
 }
 
-static bool read_header(Reader *r) {
-  uint32_t length = 0;
-  if (!read_magic(r) || !read_length(r, &length)) return false;
+bool npy_read_header(Input *in, Dataset *d, bool *foreign) {
+  NpyReader r = {.cx = in->cx, .in = in, .dataset = d};
   Text header = {0};
+  uint32_t length = 0;
+  *d = (Dataset){0};
+  *foreign = false;
+  if (!read_magic(&r) || !read_length(&r, &length)) return false;
   char *to = text_extend(&header, length);
-  bool ok = text_check(r->cx, &header) && read_bytes(r, to, length) && parse_header(r, &header);
+  bool ok = text_check(r.cx, &header) && input_get(in, to, length) && parse_header(&r, &header);
   text_free(&header);
+  text_free(&r.string);
+  *foreign = r.foreign;
   return ok;
 }
 
-static void swap_bytes(void *data, int64_t count, int size) {
-  uint16_t *two = data;
-  uint32_t *four = data;
-  uint64_t *eight = data;
-  for (int64_t i = 0; size == 2 && i < count; i++) two[i] = __builtin_bswap16(two[i]);
-  for (int64_t i = 0; size == 4 && i < count; i++) four[i] = __builtin_bswap32(four[i]);
-  for (int64_t i = 0; size == 8 && i < count; i++) eight[i] = __builtin_bswap64(eight[i]);
-}
-
-/* Kernels count on a bool being 0 or 1. */
-static void tidy_bools(unsigned char *data, int64_t count) {
-  for (int64_t i = 0; i < count; i++) data[i] = data[i] != 0;
-}
-
-static bool skip_bytes(Reader *r, int64_t n) {
-  r->left -= n;
-  return n == 0 || fseeko(r->file, n, SEEK_CUR) == 0 || fail(r->cx, "%s", strerror(errno));
+Array *npy_load(Input *in, bool map) {
+  Dataset d;
+  if (!npy_read_header(in, &d, &(bool){false})) return NULL;
+  Array *x = map ? dataset_map(in, &d) : dataset_get(in, &d);
+  return x && input_verify(in) ? x : NULL;
 }
 
 /* The wanted slices are one run of the file, or in C order a run for each element of a slice. */
-static bool read_runs(Reader *r, unsigned char *to, int64_t bytes) {
-  if (!r->before && !r->after) return read_bytes(r, to, bytes);
-  int64_t slices = r->shape.size[r->shape.rank - 1];
-  int64_t step = r->fortran ? bytes / slices : scalar_size(r->type), run = slices * step;
-  for (int64_t at = 0; at < bytes; at += run)
-    if (!skip_bytes(r, (r->before + (at ? r->after : 0)) * step) || !read_bytes(r, to + at, run))
-      return false;
+typedef struct Runs {
+  Input *in;
+  int64_t length, gap, left; /* in bytes: of each, between two, and of the present one */
+} Runs;
+
+static bool read_runs(void *data, const Block *b) {
+  Runs *runs = data;
+  for (int64_t at = 0, n; at < b->size; at += n) {
+    if (runs->left == 0) {
+      if (!input_seek(runs->in, runs->in->at + runs->gap)) return false;
+      runs->left = runs->length;
+    }
+    n = min64(runs->left, b->size - at);
+    if (!input_get(runs->in, (char *)b->bytes + at, n)) return false;
+    runs->left -= n;
+  }
   return true;
 }
 
-static Array *read_elements(Reader *r, const Shape *shape) {
-  int64_t count = shape_count(shape), needed = shape_count(&r->whole);
-  int size = scalar_size(r->type);
-  if (needed > r->left / size)
-    return fail_null(
-        r->cx, "the file is cut short: shape %s needs %" PRId64 " elements, and it holds %" PRId64,
-        shape_name(&r->whole).at, needed, r->left / size);
-  Array *x = array_new(r->cx, NULL, type_of(r->type), shape);
-  if (!x || count == 0) return x;
-  unsigned char *data = array_memory(x, 0);
-  if (!read_runs(r, data, count * size)) return NULL;
-  for (int64_t at = 0; at < count; at += STRETCH) {
-    if (!watch_check(r->cx)) return NULL;
-    if (r->big_endian) swap_bytes(data + at * size, min64(STRETCH, count - at), size);
-    if (r->type == BOOL) tidy_bools(data + at, min64(STRETCH, count - at));
-  }
-  return x;
+Array *npy_load_slab(Input *in, Slab *slab) {
+  Dataset d;
+  if (!npy_read_header(in, &d, &(bool){false}) || !dataset_check_size(in, &d)) return NULL;
+  slab->whole = d.shape;
+  if (d.shape.rank == 0) return fail_null(in->cx, "a 0-d array has no dimension to split");
+  int64_t *last = &d.shape.size[d.shape.rank - 1], slices = *last, step = d.encoding.size;
+  if (slab->first + slab->count > slices)
+    return fail_null(in->cx, "the file changed while it was being read");
+  if (!d.row_major) step *= shape_count(&d.shape) / max64(slices, 1);
+  *last = slab->count;
+  Runs runs = {in, *last * step, (slices - *last) * step, *last * step};
+  if (!input_seek(in, in->at + slab->first * step)) return NULL;
+  return dataset_read(in->cx, &d, read_runs, &runs);
 }
 
-/* C order is our order, with the dimensions reversed. */
-static Array *read_c_order(Reader *r) {
-  Shape reversed = {.rank = r->shape.rank};
-  int order[MAX_DIMS] = {0};
-  for (int d = 0; d < reversed.rank; d++) {
-    order[d] = reversed.rank - 1 - d;
-    reversed.size[d] = r->shape.size[order[d]];
-  }
-  Array *x = array_permute(r->cx, read_elements(r, &reversed), order);
-  if (x && !array_is_packed(x)) x = array_compute(r->cx, x, device_cpu(r->cx));
-  if (!x) return NULL;
-  x->cell->device = NULL;
-  x->layout = layout_dense(&x->shape);
-  return x;
-}
-
-static bool narrow(Reader *r, Slab *slab) {
-  slab->whole = r->whole;
-  if (r->whole.rank == 0) return fail(r->cx, "a 0-d array has no dimension to split");
-  int64_t *size = &r->shape.size[r->shape.rank - 1];
-  r->before = slab->first;
-  r->after = *size - slab->first - slab->count;
-  *size = slab->count;
-  return r->after >= 0 || fail(r->cx, "the file changed while it was being read");
-}
-
-static Array *read_array(Reader *r, Slab *slab) {
-  if (!read_header(r)) return NULL;
-  r->whole = r->shape;
-  if (slab && !narrow(r, slab)) return NULL;
-  bool reorder = !r->fortran && shape_count(&r->shape) > 1;
-  return reorder ? read_c_order(r) : read_elements(r, &r->shape);
-}
-
-Array *npy_load_slab(Context *cx, const char *path, Slab *slab) {
-  Reader r = {.cx = cx};
-  r.file = file_open(cx, path, &r.left);
-  if (!r.file) {
-    blame_errno(cx, path);
-    return NULL;
-  }
-  Array *x = read_array(&r, slab);
-  fclose(r.file);
-  if (!x) name_file(cx, path);
-  return x;
-}
-
-Array *npy_load(Context *cx, const char *path) { return npy_load_slab(cx, path, NULL); }
-
-static void format_header(Text *t, Scalar type, const Shape *s) {
-  text_format(t, "{'descr': '%c%s', 'fortran_order': %s, 'shape': (",
-              scalar_size(type) == 1 ? '|' : '<', codes[type], s->rank > 1 ? "True" : "False");
+static void format_sizes(const Shape *s, Text *t) {
+  text_add(t, "(");
   for (int d = 0; d < s->rank; d++) text_format(t, "%s%" PRId64, d ? ", " : "", s->size[d]);
-  text_add(t, s->rank == 1 ? ",), }" : "), }");
-  int64_t used = MAGIC_SIZE + 4 + (int64_t)t->length + 1;
-  text_format(t, "%*s\n", (int)(round_up(used, ALIGNMENT) - used), "");
+  text_add(t, s->rank == 1 ? ",)" : ")");
 }
 
-/* Errors stay on the stream, where draft_commit finds them. */
-static void write_header(const Text *header, FILE *file) {
-  uint16_t length = (uint16_t)header->length;
-  fwrite(MAGIC "\1\0", 1, MAGIC_SIZE + 2, file);
-  fwrite(&length, sizeof length, 1, file);
-  fwrite(header->at, 1, header->length, file);
+static void format_string(const char *s, Text *t) {
+  text_add(t, "'");
+  for (; *s; s++)
+    if ((uint8_t)*s < ' ' || *s == '\'' || *s == '\\') text_format(t, "\\x%02x", *s);
+    else text_bytes(t, s, 1);
+  text_add(t, "'");
 }
 
-bool npy_begin(Context *cx, Draft *d, const char *path, Scalar type, const Shape *shape) {
+static void format_type(const Type *type, Text *t);
+
+static void format_member(const Field *field, Text *t) {
+  Shape s = {0};
+  const Type *type = field->type;
+  for (; type_is_list(type); type = type->fields[0].type) s.size[s.rank++] = type->count;
+  text_add(t, "(");
+  format_string(field->name, t);
+  text_add(t, ", ");
+  format_type(type, t);
+  text_add(t, s.rank ? ", " : "");
+  if (s.rank) format_sizes(&s, t);
+  text_add(t, ")");
+}
+
+static void format_type(const Type *type, Text *t) {
+  for (int k = 0; k < COUNT_OF(codes); k++)
+    if (type == type_named(codes[k].type))
+      text_format(t, "'%c%s'", type_size(type) == 1 ? '|' : '<', codes[k].code);
+  if (is_number(type)) return;
+  for (int k = 0; k < type->count; k++) {
+    text_add(t, k ? ", " : "[");
+    format_member(&type->fields[k], t);
+  }
+  text_add(t, "]");
+}
+
+/* Only version 3 has room for a long header, and takes UTF-8. */
+static bool needs_version_3(const Text *dictionary) {
+  for (size_t i = 0; i < dictionary->length; i++)
+    if (dictionary->at[i] & 0x80) return true;
+  return dictionary->length > UINT16_MAX - ALIGNMENT;
+}
+
+static void wrap_dictionary(const Text *dictionary, Text *to) {
+  bool wide = needs_version_3(dictionary);
+  int64_t start = MAGIC_SIZE + (wide ? 6 : 4), used = start + (int64_t)dictionary->length + 1;
+  uint32_t length = (uint32_t)(round_up(used, ALIGNMENT) - start);
+  text_bytes(to, wide ? MAGIC "\3\0" : MAGIC "\1\0", MAGIC_SIZE + 2);
+  text_bytes(to, &length, wide ? 4 : 2);
+  text_format(to, "%-*s\n", (int)length - 1, dictionary->at);
+}
+
+bool npy_check_type(Context *cx, const Type *type) {
+  if (type_holds_kind(type, TYPE_BF16))
+    return fail(cx, "NumPy has no bf16; use :astype \"f32\", or a .safetensors file");
+  return type_check_struct(cx, type);
+}
+
+bool npy_format_header(Context *cx, const Type *type, const Shape *shape, Text *to) {
+  if (!npy_check_type(cx, type)) return false;
+  Text t = {0};
+  text_add(&t, "{'descr': ");
+  format_type(type, &t);
+  text_format(&t, ", 'fortran_order': %s, 'shape': ", shape->rank > 1 ? "True" : "False");
+  format_sizes(shape, &t);
+  text_add(&t, ", }");
+  bool ok = text_check(cx, &t);
+  if (ok) wrap_dictionary(&t, to);
+  text_free(&t);
+  return ok && text_check(cx, to);
+}
+
+bool npy_write_header(Context *cx, const Type *type, const Shape *shape, FILE *file) {
   Text header = {0};
-  format_header(&header, type, shape);
-  bool ok = text_check(cx, &header) && (draft_open(cx, d, path, 0666) || blame_errno(cx, path));
-  if (ok) write_header(&header, d->file);
+  bool ok = npy_format_header(cx, type, shape, &header);
+  if (ok) fwrite(header.at, 1, header.length, file);
   text_free(&header);
   return ok;
 }
 
 bool npy_write_elements(Context *cx, const Array *host, FILE *file) {
-  int64_t bytes = array_count(host) * scalar_size(array_scalar(host));
-  return bytes == 0 || file_put(cx, file, array_memory(host, 0), bytes);
+  Dataset d = dataset_of(host, false);
+  return dataset_put(cx, &d, host, file);
 }
 
-bool npy_save(Context *cx, const Array *host, const char *path) {
-  Draft d;
-  if (!npy_begin(cx, &d, path, array_scalar(host), &host->shape)) return false;
-  npy_write_elements(cx, host, d.file);
-  return draft_commit(&d) || blame_errno(cx, path);
+bool npy_save(Context *cx, const Array *host, FILE *file) {
+  return npy_write_header(cx, host->type, &host->shape, file) && npy_write_elements(cx, host, file);
 }

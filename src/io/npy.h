@@ -1,17 +1,18 @@
 /*
 ** NumPy's .npy files. Reading takes versions 1 to 3, either storage order and either byte order.
-** The elements must be of one of the eleven scalar types, in at most MAX_DIMS dimensions, and the
-** header at most 1 MiB. Bytes after the last element are ignored, as NumPy ignores them.
+** The elements are numbers or structs of them, in at most MAX_DIMS dimensions, and the header is at
+** most 1 MiB. Bytes after the last element are ignored, as NumPy ignores them.
 */
 #ifndef PN_NPY_H
 #define PN_NPY_H
 
-#include "array/array.h"
-#include "base/file.h"
+#include "io/dataset.h"
 
-/* A packed array on the CPU that lives nowhere. A file in C order takes twice its size while it is
-   being read. */
-Array *npy_load(Context *cx, const char *path);
+/* Leaves the input at the elements. On failure, `*foreign` tells that the file is sound, but holds
+   what no array can. */
+bool npy_read_header(Input *in, Dataset *d, bool *foreign);
+
+Array *npy_load(Input *in, bool map);
 
 /* Some slices of the last dimension, counted from 0. Loading them fills in the file's shape. */
 typedef struct Slab {
@@ -19,15 +20,17 @@ typedef struct Slab {
   Shape whole;
 } Slab;
 
-Array *npy_load_slab(Context *cx, const char *path, Slab *slab);
+Array *npy_load_slab(Input *in, Slab *slab);
 
-/* Writes a packed array of scalars that is on the CPU, as version 1 in Fortran order. The file is
-   replaced whole or not at all. */
-bool npy_save(Context *cx, const Array *host, const char *path);
+/* Fails if the format cannot hold the type. */
+bool npy_check_type(Context *cx, const Type *type);
 
-/* The steps of npy_save, for a file that several processes fill: a draft that holds the header,
-   and the elements, at the stream's position. */
-bool npy_begin(Context *cx, Draft *d, const char *path, Scalar type, const Shape *shape);
+/* All that comes before the elements, which are in Fortran order with no gaps. */
+bool npy_format_header(Context *cx, const Type *type, const Shape *shape, Text *to);
+bool npy_write_header(Context *cx, const Type *type, const Shape *shape, FILE *file);
+
+/* These take a packed array on the CPU. */
 bool npy_write_elements(Context *cx, const Array *host, FILE *file);
+bool npy_save(Context *cx, const Array *host, FILE *file);
 
 #endif

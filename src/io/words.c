@@ -10,7 +10,7 @@ enum { SHOWN = 40, LONGEST_FORTRAN = 100 };
 
 locale_t locale_enter(Context *cx) {
   locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-  if (!plain) context_starve(cx, "out of memory: the host refused a locale");
+  if (!plain) context_out_of_memory(cx, "out of memory: the host refused a locale");
   return plain ? uselocale(plain) : NULL;
 }
 
@@ -19,17 +19,17 @@ void locale_leave(locale_t old) { freelocale(uselocale(old)); }
 static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-void cursor_skip_space(Cursor *c) {
+void cursor_skip_space(WordCursor *c) {
   for (; is_blank(*c->at) || is_line_end(*c->at); c->at++)
     c->line += *c->at == '\n' || (*c->at == '\r' && c->at[1] != '\n');
 }
 
-void cursor_skip_line(Cursor *c) {
+void cursor_skip_line(WordCursor *c) {
   while (c->at < c->end && !is_line_end(*c->at)) c->at++;
 }
 
-bool cursor_find_word(Cursor *c) {
-  Cursor ahead = *c;
+bool cursor_find_word(WordCursor *c) {
+  WordCursor ahead = *c;
   for (cursor_skip_space(&ahead); *ahead.at == '%'; cursor_skip_space(&ahead))
     cursor_skip_line(&ahead);
   if (ahead.at == ahead.end) return false;
@@ -37,7 +37,7 @@ bool cursor_find_word(Cursor *c) {
   return true;
 }
 
-Token cursor_take(Cursor *c) {
+Token cursor_take(WordCursor *c) {
   while (is_blank(*c->at)) c->at++;
   const char *first = c->at;
   while (c->at < c->end && !is_blank(*c->at) && !is_line_end(*c->at) && *c->at != '%') c->at++;
@@ -60,6 +60,12 @@ static size_t printable_length(const char *p, size_t left) {
     c = c << 6 | (p[i] & 0x3f);
   }
   return c >= least[n - 2] && c <= 0x10ffff && (c < 0xd800 || c > 0xdfff) ? n : 0;
+}
+
+bool token_is_printable(Token t) {
+  for (size_t i = 0, n; i < t.length; i += n)
+    if (!(n = printable_length(t.at + i, t.length - i))) return false;
+  return true;
 }
 
 Name token_name(Token t) {

@@ -10,10 +10,10 @@
 #include "ir/type.h"
 
 /* The text has a zero byte at `end`. Lines count from 1. */
-typedef struct Cursor {
+typedef struct WordCursor {
   const char *at, *end;
   int64_t line;
-} Cursor;
+} WordCursor;
 
 typedef struct Token {
   const char *at;
@@ -25,19 +25,22 @@ locale_t locale_enter(Context *cx);
 void locale_leave(locale_t old);
 
 /* Goes past white space and line ends. */
-void cursor_skip_space(Cursor *c);
+void cursor_skip_space(WordCursor *c);
 
 /* Goes to the next word, on whatever line. At the end of the text it stays, and gives false. */
-bool cursor_find_word(Cursor *c);
+bool cursor_find_word(WordCursor *c);
 
 /* Goes to the end of the line. */
-void cursor_skip_line(Cursor *c);
+void cursor_skip_line(WordCursor *c);
 
 /* The next word of this line. It is empty if there is none. */
-Token cursor_take(Cursor *c);
+Token cursor_take(WordCursor *c);
 
 /* In any letter case. */
 bool token_is(Token t, const char *word);
+
+/* Whether it is UTF-8 with no control character. */
+bool token_is_printable(Token t);
 
 /* For messages: quoted, cut short, and in printable UTF-8. */
 Name token_name(Token t);

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-Scalar arith_domain(Op op, const Scalar *types) {
+#include "ir/elementary.h"
+#include "ir/shorthand.h"
+
+/* The type that an operator computes in. */
+static Scalar arith_domain(Op op, const Scalar *types) {
   Rule rule = op_info[op].rule;
   int first = op == OP_WHERE, end = rule == SHIFTING ? 1 : op_info[op].arity;
   Scalar t = types[first];
@@ -13,19 +17,8 @@ Scalar arith_domain(Op op, const Scalar *types) {
 
 Scalar arith_result(Op op, const Scalar *types) {
   Rule rule = op_info[op].rule;
+  if (op == OP_POPCOUNT) return I64;
   return rule == COMPARING || rule == TESTING ? BOOL : arith_domain(op, types);
-}
-
-/* An operator whose operands have the type of its result. */
-static int same(Code *code, Op op, int a, int b) {
-  return code_op(code, op, code_type(code, a), a, b, 0);
-}
-static int test(Code *code, Op op, int a, int b) { return code_op(code, op, BOOL, a, b, 0); }
-
-/* A constant of the type that `a` has. */
-static int like(Code *code, int a, double v) {
-  Scalar t = code_type(code, a);
-  return is_float(t) ? code_real(code, t, v) : code_int(code, t, (int64_t)v);
 }
 
 int arith_where(Code *code, int condition, int a, int b) {
@@ -34,10 +27,11 @@ int arith_where(Code *code, int condition, int a, int b) {
 
 static int saturate(Code *code, int a, Scalar to) {
   if (to == U64) return code_op(code, OP_TO_U64, U64, a, 0, 0);
-  a = code_op(code, OP_TO_I64, I64, a, 0, 0);
-  if (to == I64) return a;
-  a = same(code, OP_MAX, a, code_const(code, I64, scalar_lowest(to)));
-  a = same(code, OP_MIN, a, code_const(code, I64, scalar_highest(to)));
+  Scalar wide = to == I64 || to == U32 ? I64 : I32;
+  a = code_op(code, wide == I64 ? OP_TO_I64 : OP_TO_I32, wide, a, 0, 0);
+  if (to == wide) return a;
+  a = same(code, OP_MAX, a, code_const(code, wide, scalar_lowest(to)));
+  a = same(code, OP_MIN, a, code_const(code, wide, scalar_highest(to)));
   return code_op(code, OP_WRAP, to, a, 0, 0);
 }
 
@@ -45,6 +39,8 @@ int arith_convert(Code *code, int a, Scalar to) {
   Scalar from = code_type(code, a);
   if (from == to) return a;
   if (to == BOOL) return test(code, OP_NE, a, like(code, a, 0));
+  /* GCC vectorises no cast of a flag to a float. */
+  if (from == BOOL && is_float(to)) return code_op(code, OP_KEEP, to, a, code_real(code, to, 1), 0);
   if (is_float(to)) return code_op(code, to == F32 ? OP_TO_F32 : OP_TO_F64, to, a, 0, 0);
   return is_float(from) ? saturate(code, a, to) : code_op(code, OP_WRAP, to, a, 0, 0);
 }
@@ -55,6 +51,13 @@ Word arith_convert_word(Word w, Scalar from, Scalar to) {
   Ins room[ARITH_ROOM];
   Code code = {room, 0, ARITH_ROOM, false};
   return ins_word(&room[arith_convert(&code, code_const(&code, from, w), to)]);
+}
+
+int arith_reinterpret(Code *code, int a, Scalar to) {
+  Scalar from = code_type(code, a);
+  if (is_float(from)) a = code_op(code, OP_TO_BITS, from == F32 ? U32 : U64, a, 0, 0);
+  if (!is_float(to)) return arith_convert(code, a, to);
+  return code_op(code, to == F32 ? OP_BITS_F32 : OP_BITS_F64, to, a, 0, 0);
 }
 
 /* Whether converting `a` to `to` can lose nothing. */
@@ -112,98 +115,29 @@ static int shift(Code *code, Op op, Scalar t, int a, int n) {
   return arith_convert(code, same(code, OP_SHL, arith_convert(code, a, I64), n), t);
 }
 
-/* Lua squares by multiplying. */
-static int power(Code *code, int a, int b) {
-  int two = test(code, OP_EQ, b, like(code, b, 2));
-  return arith_where(code, two, same(code, OP_MUL, a, a), same(code, OP_POW, a, b));
-}
-
-/* SLEEF overflows a little before the result does, so large arguments are brought down first. */
-static int hyperbolic(Code *code, Op op, int a) {
-  int large = test(code, OP_LT, like(code, a, code_type(code, a) == F32 ? 88 : 709),
-                   same(code, OP_ABS, a, 0));
-  int nearer = same(code, OP_SUB, a, same(code, OP_SIGN, a, 0));
-  int result = same(code, op, arith_where(code, large, nearer, a), 0);
-  return arith_where(code, large, same(code, OP_MUL, result, like(code, a, M_E)), result);
-}
-
-static int logarithm_1p(Code *code, int a) {
-  int large = test(code, OP_LT, like(code, a, 1e37), a);
-  int smaller = same(code, OP_MUL, a, like(code, a, 0x1p-10));
-  int result = same(code, OP_LOG1P, arith_where(code, large, smaller, a), 0);
-  return arith_where(code, large, same(code, OP_ADD, result, like(code, a, 10 * M_LN2)), result);
-}
-
-/* By Horner's rule, over every `step`th coefficient from the constant term up to a zero. */
-static int horner(Code *code, const double *c, int step, int x) {
-  if (c[step] == 0) return like(code, x, c[0]);
-  int rest = same(code, OP_MUL, horner(code, c + step, step, x), x);
-  return same(code, OP_ADD, rest, like(code, x, c[0]));
-}
-
-/* In three chains, which a processor can overlap. */
-static int polynomial(Code *code, const double *c, int x) {
-  int cube = same(code, OP_MUL, same(code, OP_MUL, x, x), x), sum = horner(code, c + 2, 3, cube);
-  for (int k = 1; k >= 0; k--)
-    sum = same(code, OP_ADD, same(code, OP_MUL, sum, x), horner(code, c + k, 3, cube));
-  return sum;
-}
-
-/* Least-squares fits at Chebyshev points, for f32 and f64. The first are of erf(x) / x - 1 in x^2,
-   up to 1. The second are of log erfc(x) in x - 1, weighted by erfc, until erf rounds to 1. */
-/* clang-format off */
-static const double erf_near[2][15] = {
-    {0.12837916588150264, -0.3761262690358044, 0.11283597463488053, -0.026854328796067244,
-     0.005189311942686617, -0.0008018854992786387, 7.882497110086663e-05},
-    {0.12837916709551256, -0.37612638903183543, 0.1128379167094513, -0.026866170643256995,
-     0.005223977607269946, -0.0008548325982543225, 0.00012055295112667001, -1.4924740785377576e-05,
-     1.6447471190594618e-06, -1.6208829856810202e-07, 1.3721520406351094e-08,
-     -7.798543850549947e-10}};
-static const double erf_far[2][20] = {
-    {-1.8496055160142288, -2.638966857258258, -0.843117797476498, -0.04150305347580508,
-     0.009895253011698277, -0.0018296356919530474, 0.0001865517095990864},
-    {-1.8496055099332485, -2.638967514234718, -0.8431072563625378, -0.041561097960078106,
-     0.010033824487081438, -0.0019778968634133003, 0.00023729884038863977, 2.6344570545825747e-05,
-     -2.7291929762883722e-05, 9.800144348717493e-06, -2.2618768847226202e-06,
-     3.0077980183691497e-07, 6.332803390287473e-09, -1.3386943985268138e-08, 3.111745100651613e-09,
-     -3.526570203325668e-10, 1.6896036071225495e-11}};
-/* clang-format on */
-
-/* SLEEF's takes several times as long as this does. */
-static int error_function(Code *code, int x) {
-  bool wide = code_type(code, x) == F64;
-  int one = like(code, x, 1), size = same(code, OP_ABS, x, 0);
-  int ratio = polynomial(code, erf_near[wide], same(code, OP_MUL, x, x));
-  int near = same(code, OP_ADD, x, same(code, OP_MUL, x, ratio));
-  int last = like(code, x, wide ? 6 : 4);
-  int past = same(code, OP_SUB, arith_where(code, test(code, OP_LT, last, size), last, size), one);
-  int far = same(code, OP_SUB, one, same(code, OP_EXP, polynomial(code, erf_far[wide], past), 0));
-  far = arith_where(code, test(code, OP_LT, x, like(code, x, 0)), same(code, OP_NEG, far, 0), far);
-  return arith_where(code, test(code, OP_LT, size, one), near, far);
+/* Counts within the operand's own width. */
+static int count_bits(Code *code, Scalar t, int a) {
+  if (is_signed(t)) a = arith_convert(code, a, t + (U8 - I8));
+  return same(code, OP_POPCOUNT, arith_convert(code, a, I64), 0);
 }
 
 /* The operands have the operator's domain. */
-static int build(Code *code, Op op, Scalar t, const int *v, int site) {
+static int build(Code *code, Op op, Scalar t, const int *v) {
+  if (op_info[op].rule == FLOATING) return elementary_apply(code, op, v[0], v[1]);
   switch (op) {
   case OP_NOT:
     return same(code, OP_XOR, v[0], code_int(code, t, is_signed(t) ? -1 : scalar_highest(t).i));
   case OP_CLAMP: return same(code, OP_MIN, same(code, OP_MAX, v[0], v[1]), v[2]);
-  case OP_POW: return power(code, v[0], v[1]);
-  case OP_SINH:
-  case OP_COSH: return hyperbolic(code, op, v[0]);
-  case OP_ERF: return error_function(code, v[0]);
-  case OP_LOG1P: return logarithm_1p(code, v[0]);
-  case OP_IDIV:
-  case OP_MOD:
-  case OP_REM:
-    if (!is_float(t) && site) code_check(code, v[1], site);
-    break;
-  default: break;
+  case OP_POPCOUNT: return count_bits(code, t, v[0]);
+  case OP_REAL:
+  case OP_CONJ: return v[0];
+  case OP_IMAG: return like(code, v[0], 0);
+  case OP_ABS2: return same(code, OP_MUL, v[0], v[0]);
+  default: return code_op(code, op, op_info[op].rule == TESTING ? BOOL : t, v[0], v[1], v[2]);
   }
-  return code_op(code, op, op_info[op].rule == TESTING ? BOOL : t, v[0], v[1], v[2]);
 }
 
-int arith_apply(Code *code, Op op, const int *args, int site) {
+int arith_apply(Code *code, Op op, const int *args) {
   Scalar types[3] = {BOOL, BOOL, BOOL};
   int v[3] = {0}, arity = op_info[op].arity;
   if (op_info[op].rule == COMPARING) return compare(code, op, args[0], args[1]);
@@ -212,13 +146,13 @@ int arith_apply(Code *code, Op op, const int *args, int site) {
   if (op_info[op].rule == SHIFTING) return shift(code, op, t, args[0], args[1]);
   for (int k = 0; k < arity; k++)
     v[k] = op == OP_WHERE && k == 0 ? args[k] : arith_convert(code, args[k], t);
-  return build(code, op, t, v, site);
+  return build(code, op, t, v);
 }
 
-int arith_unary(Code *code, Op op, int a) { return arith_apply(code, op, (int[]){a, 0, 0}, 0); }
+int arith_unary(Code *code, Op op, int a) { return arith_apply(code, op, (int[]){a, 0, 0}); }
 
 int arith_binary(Code *code, Op op, int a, int b) {
-  return arith_apply(code, op, (int[]){a, b, 0}, 0);
+  return arith_apply(code, op, (int[]){a, b, 0});
 }
 
 int arith_within(Code *code, int a, int lo, int hi) {

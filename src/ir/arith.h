@@ -1,21 +1,22 @@
-/* The meaning of operators on mixed types, shared by array expressions and translated functions. */
+/* Operators on scalars of mixed types.
+   A user's operator goes through typed.h, which calls these. */
 #ifndef PN_ARITH_H
 #define PN_ARITH_H
 
 #include "ir/code.h"
 
-/* The type that an operator computes in, and the type that it gives. */
-Scalar arith_domain(Op op, const Scalar *types);
+/* The type that an operator gives. */
 Scalar arith_result(Op op, const Scalar *types);
 
 /* Integers wrap; floats truncate and saturate; bool is `~= 0`. */
 int arith_convert(Code *code, int a, Scalar to);
 Word arith_convert_word(Word w, Scalar from, Scalar to);
 
-/* Applies an operator, promoting its operands. An integer division by zero raises at `site`. */
-int arith_apply(Code *code, Op op, const int *args, int site);
+/* The same bits, as another scalar of the same size. */
+int arith_reinterpret(Code *code, int a, Scalar to);
 
-/* For operators of one or two operands that cannot raise. */
+/* These promote their operands, and check nothing: an integer division by zero gives 0. */
+int arith_apply(Code *code, Op op, const int *args);
 int arith_unary(Code *code, Op op, int a);
 int arith_binary(Code *code, Op op, int a, int b);
 int arith_where(Code *code, int condition, int a, int b);

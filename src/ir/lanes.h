@@ -8,23 +8,28 @@
 #ifndef PN_LANES_H
 #define PN_LANES_H
 
-#include "ir/code.h"
+#include "ir/flow.h"
 
 /* A few vectors, so that they overlap; with more, all would wait longer for the slowest lane.
    Longer code would take the compiler more than a second. */
 enum { GANG = 32, MAX_GANG_CODE = 512 };
 
-/* How a value differs between lanes. One that is STEPPED rises by 1 from each to the next. */
-typedef enum Spread { SAME, STEPPED, VARIED } Spread;
+/* How a value differs between lanes. One that is LINEAR rises by 1 from each to the next. */
+typedef enum Variance { UNIFORM, LINEAR, VARYING } Variance;
 
-/* For each instruction. An effect is VARIED if each lane must do it for itself. */
+/* For each instruction. An effect is VARYING if each lane must do it for itself. */
 typedef struct Lanes {
-  uint8_t spread[MAX_GANG_CODE];
+  uint8_t variance[MAX_GANG_CODE];
   bool masked[MAX_GANG_CODE];
 } Lanes;
 
-/* `inputs` has the Spread of each INPUT. Gives false if the routine has no loop, if it writes, or
+/* `inputs` has the Variance of each INPUT. Gives false if the routine has no loop, if it writes, or
    if its loops would gain nothing. */
-bool lanes_find(Lanes *l, const Ins *code, int count, const uint8_t *inputs);
+bool lanes_find(Lanes *l, const Flow *f, const uint8_t *inputs);
+
+/* Whether instruction `i` is the comparison of an index check that all lanes make, of a LINEAR
+   index. A gang gives up if any lane fails, so it is UNIFORM: whether the first and the last both
+   pass. */
+bool lanes_check_range(const Lanes *l, const Ins *code, int i);
 
 #endif

@@ -17,6 +17,11 @@
 #include "prelude/real.h"
 
 #include "prelude/atomic.h"
+#include "prelude/half.h"
+
+/* Unlike a kernel, this text serves processors with FMA and without. */
+#undef FUSES
+#define FUSES fuses
 
 #define OPERANDS i64 n, void *out, const void *pa, const void *pb, const void *pc
 
@@ -30,10 +35,13 @@
     ((Result *)out)[i] = (Result)(expression);                                                     \
   }
 
+#define GIVES_F32(op)                                                                              \
+  ((op) == OP_TO_F32 || (op) == OP_BITS_F32 || (op) == OP_OF_F16 || (op) == OP_OF_BF16)
+
 #define CASE(op, arity, rule, T, expression)                                                       \
   case op:                                                                                         \
-    if ((op) == OP_TO_F32) LOOP(op, arity, T, f32, expression)                                     \
-    else if ((op) == OP_TO_F64) LOOP(op, arity, T, f64, expression)                                \
+    if (GIVES_F32(op)) LOOP(op, arity, T, f32, expression)                                         \
+    else if ((op) == OP_TO_F64 || (op) == OP_BITS_F64) LOOP(op, arity, T, f64, expression)         \
     else if ((rule) == COMPARING || (rule) == TESTING || (rule) == CONVERTING)                     \
       LOOP(op, arity, T, i64, expression)                                                          \
     else LOOP(op, arity, T, T, expression)                                                         \
@@ -43,7 +51,7 @@
 #define ON_FLOATS(op, name, arity, rule, _, expression) CASE(OP_##op, arity, rule, T, expression)
 #define SKIP(...)
 #define DOMAIN(name, Lane, ON)                                                                     \
-  INLINE void name(Op op, OPERANDS) {                                                              \
+  INLINE void name(Op op, __attribute__((unused)) flag fuses, OPERANDS) {                          \
     typedef Lane T;                                                                                \
     switch (op) {                                                                                  \
       OPERATORS(ON, SKIP, SKIP, SKIP)                                                              \
@@ -70,12 +78,19 @@ INLINE void wrap(Scalar type, i64 n, u64 *lanes) {
   for (i64 i = 0; i < n; i++) lanes[i] = ((lanes[i] & mask) ^ sign) - sign;
 }
 
+#define ON_REALS(op)                                                                               \
+  (domain == F64 ? on_f64(op, true, n, out, pa, pb, pc) : on_f32(op, true, n, out, pa, pb, pc))
+
 INLINE void loops_apply_body(Op op, Scalar type, Scalar domain, OPERANDS) {
   if (op_info[op].accuracy) maths_apply(op, type, n, out, pa, pb);
-  else if (domain == F64) on_f64(op, n, out, pa, pb, pc);
-  else if (domain == F32) on_f32(op, n, out, pa, pb, pc);
-  else if (domain == U64) on_u64(op, n, out, pa, pb, pc);
-  else on_i64(op, n, out, pa, pb, pc);
+  else if (op == OP_EXP && maths_vector_bits()) ON_REALS(OP_EXP);
+  else if (op == OP_LOG && maths_vector_bits()) ON_REALS(OP_LOG);
+  else if (op == OP_TANH && maths_vector_bits()) ON_REALS(OP_TANH);
+  else if (op == OP_MAD && maths_vector_bits()) ON_REALS(OP_MAD);
+  else if (domain == F64) on_f64(op, false, n, out, pa, pb, pc);
+  else if (domain == F32) on_f32(op, false, n, out, pa, pb, pc);
+  else if (domain == U64) on_u64(op, false, n, out, pa, pb, pc);
+  else on_i64(op, false, n, out, pa, pb, pc);
   if (is_integer(type) && scalar_size(type) < 8) wrap(type, n, out);
 }
 

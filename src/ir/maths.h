@@ -8,11 +8,13 @@
 #include "ir/ops.h"
 #include "ir/type.h"
 
-/* The widest vectors that this process uses: 512, 256, or 0 for the baseline instruction set. */
+/* The widest vectors that this process uses:
+   512, 256, 128 for NEON, or 0 for a baseline with no FMA. */
 int maths_vector_bits(void);
 
-/* SLEEF's name for an operator at a vector width, or for one number if `bits` is 0. */
-Name maths_symbol(Op op, Scalar type, int bits);
+/* SLEEF's name for an operator at a vector width, or for one number if `bits` is 0. The routines
+   that are `fused` need FMA, and are the ones used wherever there are vectors. */
+Name maths_symbol(Op op, Scalar type, int bits, bool fused);
 
 /* The files of SLEEF and of the C maths library, for kernels to link with. */
 const char *maths_library(int which);

@@ -4,7 +4,7 @@
 ** PURE(op, name, arity, rule, on integers, on floats). Operands are a, b and c. R(f) is the
 **   prelude's f for their type, and M(f) the dialect's own. The result is cast to its type.
 ** MATHS(op, name, arity, accuracy). From the maths library: SLEEF, at that accuracy, on the CPU.
-** BUILT(op, name, arity, rule). Made of other instructions by arith.c.
+** BUILT(op, name, arity, rule). Made of other instructions by arith.c or typed.c.
 ** FORM(op, arity, role). The rest of the IR; code.h describes it.
 */
 #ifndef PN_OPS_H
@@ -18,9 +18,9 @@
   PURE(SUB,      "-",        2, ARITHMETIC, (u64)a - (u64)b,         a - b) \
   PURE(MUL,      "*",        2, ARITHMETIC, (u64)a * (u64)b,         a * b) \
   PURE(DIV,      "/",        2, FLOATING,   0,                       a / b) \
-  PURE(IDIV,     "//",       2, ARITHMETIC, R(idiv)(a, b),           M(floor)(a / b)) \
+  PURE(IDIV,     "//",       2, ARITHMETIC, R(idiv)(a, b),           R(floor)(a / b)) \
   PURE(MOD,      "%",        2, ARITHMETIC, R(mod)(a, b),            R(mod)(a, b)) \
-  PURE(REM,      "fmod",     2, ARITHMETIC, R(rem)(a, b),            M(fmod)(a, b)) \
+  PURE(REM,      "fmod",     2, ARITHMETIC, R(rem)(a, b),            R(rem)(a, b)) \
   PURE(NEG,      "-",        1, ARITHMETIC, 0 - (u64)a,              -a) \
   PURE(AND,      "&",        2, BITWISE,    a & b,                   0) \
   PURE(OR,       "|",        2, BITWISE,    a | b,                   0) \
@@ -40,16 +40,28 @@
   PURE(WHERE,    "where",    3, CHOOSING,   a ? b : c,               a ? b : c) \
   PURE(ABS,      "abs",      1, ARITHMETIC, R(abs)(a),               M(fabs)(a)) \
   PURE(SIGN,     "sign",     1, ARITHMETIC, R(sign)(a),              a > 0 ? 1 : a < 0 ? -1 : a) \
-  PURE(FLOOR,    "floor",    1, ARITHMETIC, a,                       M(floor)(a)) \
-  PURE(CEIL,     "ceil",     1, ARITHMETIC, a,                       M(ceil)(a)) \
-  PURE(ROUND,    "round",    1, ARITHMETIC, a,                       M(rint)(a)) \
+  PURE(FLOOR,    "floor",    1, ARITHMETIC, a,                       R(floor)(a)) \
+  PURE(CEIL,     "ceil",     1, ARITHMETIC, a,                       R(ceil)(a)) \
+  PURE(ROUND,    "round",    1, ARITHMETIC, a,                       R(rint)(a)) \
+  PURE(TRUNC,    "trunc",    1, ARITHMETIC, a,                       R(trunc)(a)) \
+  PURE(FMA,      "fma",      3, ARITHMETIC, (u64)a * (u64)b + (u64)c, M(fma)(a, b, c)) \
+  PURE(COPYSIGN, "copysign", 2, FLOATING,   0,                       M(copysign)(a, b)) \
+  PURE(POPCOUNT, "popcount", 1, BITWISE,    count_bits(a),           0) \
+  BUILT(COMPLEX, "complex",  2, FLOATING) \
+  BUILT(REAL,    "real",     1, CHOOSING) \
+  BUILT(IMAG,    "imag",     1, CHOOSING) \
+  BUILT(CONJ,    "conj",     1, CHOOSING) \
+  BUILT(ANGLE,   "angle",    1, FLOATING) \
+  BUILT(ABS2,    "abs2",     1, ARITHMETIC) \
   PURE(ISNAN,    "isnan",    1, TESTING,    0,                       a != a) \
   PURE(ISINF,    "isinf",    1, TESTING,    0,                       M(fabs)(a) == R(infinity)()) \
   PURE(ISFINITE, "isfinite", 1, TESTING,    1,                       M(fabs)(a) < R(infinity)()) \
   PURE(SQRT,     "sqrt",     1, FLOATING,   0,                       M(sqrt)(a)) \
-  MATHS(EXP,     "exp",      1, "u10") \
+  MATHS(CBRT,    "cbrt",     1, "u10") \
+  MATHS(EXP2,    "exp2",     1, "u10") \
+  PURE(EXP,      "exp",      1, FLOATING,   0,                       R(exp)(a, FUSES)) \
   MATHS(EXPM1,   "expm1",    1, "u10") \
-  MATHS(LOG,     "log",      1, "u10") \
+  PURE(LOG,      "log",      1, FLOATING,   0,                       R(log)(a, FUSES)) \
   MATHS(LOG1P,   "log1p",    1, "u10") \
   MATHS(LOG2,    "log2",     1, "u10") \
   MATHS(LOG10,   "log10",    1, "u10") \
@@ -61,20 +73,37 @@
   MATHS(ATAN,    "atan",     1, "u10") \
   MATHS(SINH,    "sinh",     1, "u10") \
   MATHS(COSH,    "cosh",     1, "u10") \
-  MATHS(TANH,    "tanh",     1, "u10") \
+  PURE(TANH,     "tanh",     1, FLOATING,   0,                       R(tanh)(a, FUSES)) \
+  MATHS(ASINH,   "asinh",    1, "u10") \
+  MATHS(ACOSH,   "acosh",    1, "u10") \
+  MATHS(ATANH,   "atanh",    1, "u10") \
   BUILT(ERF,     "erf",      1, FLOATING) \
+  MATHS(ERFC,    "erfc",     1, "u15") \
+  BUILT(GAMMA,   "gamma",    1, FLOATING) \
+  MATHS(LGAMMA,  "lgamma",   1, "u10") \
   MATHS(HYPOT,   "hypot",    2, "u05") \
   MATHS(ATAN2,   "atan2",    2, "u10") \
   MATHS(POW,     "pow",      2, "u10") \
+  MATHS(TGAMMA,  "tgamma",   1, "u10") \
   PURE(SAME,     "same",     2, COMPARING,  a == b,                  R(same)(a, b)) \
   PURE(KEEP,     "keep",     2, CHOOSING,   (u64)b & (0 - (u64)a),   R(keep)(a, b)) \
+  PURE(MAD,      "mad",      3, FLOATING,   0,                       R(mad)(a, b, c, FUSES)) \
   PURE(MULHI,    "mulhi",    2, ARITHMETIC, mulhi_u64(a, b),         0) \
   PURE(PHILOX,   "philox",   3, ARITHMETIC, philox(a, b, c),         0) \
+  PURE(TO_I32,   "to_i32",   1, CONVERTING, 0,                       R(to_i32)(a)) \
   PURE(TO_I64,   "to_i64",   1, CONVERTING, 0,                       R(to_i64)(a)) \
   PURE(TO_U64,   "to_u64",   1, CONVERTING, 0,                       R(to_u64)(a)) \
-  PURE(TO_F32,   "to_f32",   1, CONVERTING, a,                       a) \
+  PURE(TO_F32,   "to_f32",   1, CONVERTING, AS_F32(a),               a) \
   PURE(TO_F64,   "to_f64",   1, CONVERTING, AS_F64(a),               a) \
+  PURE(TO_BITS,  "to_bits",  1, CONVERTING, 0,                       R(bits)(a)) \
+  PURE(BITS_F32, "bits_f32", 1, CONVERTING, from_bits_f32((u32)a),   0) \
+  PURE(BITS_F64, "bits_f64", 1, CONVERTING, from_bits_f64((u64)a),   0) \
+  PURE(TO_F16,   "to_f16",   1, CONVERTING, 0,                       narrow_f16((f32)a)) \
+  PURE(TO_BF16,  "to_bf16",  1, CONVERTING, 0,                       narrow_bf16((f32)a)) \
+  PURE(OF_F16,   "of_f16",   1, CONVERTING, widen_f16((u32)a),       0) \
+  PURE(OF_BF16,  "of_bf16",  1, CONVERTING, widen_bf16((u32)a),      0) \
   PURE(WRAP,     "wrap",     1, CONVERTING, a,                       0) \
+  BUILT(CONVERT, "astype",   1, CONVERTING) \
   BUILT(ZIP,     "zip",      0, CONVERTING) \
   BUILT(UNIFORM, "rand",     2, CONVERTING) \
   BUILT(NORMAL,  "randn",    2, CONVERTING) \
@@ -89,7 +118,12 @@
   FORM(LABEL,      1, EFFECT) \
   FORM(JUMP,       1, EFFECT) \
   FORM(UNLESS,     2, EFFECT) \
+  FORM(DETAIL,     1, EFFECT) \
   FORM(CHECK,      1, EFFECT) \
+  FORM(HEAP,       0, VALUE) \
+  FORM(PEEK,       2, VALUE) \
+  FORM(POKE,       3, EFFECT) \
+  FORM(CALL,       3, EFFECT) \
   FORM(LOAD,       1, VALUE) \
   FORM(STORE,      2, EFFECT) \
   FORM(ATOMIC_ADD, 2, EFFECT) \
@@ -129,6 +163,7 @@ typedef enum Rule {
 } Rule;
 
 typedef struct OpInfo {
+  const char *mnemonic; /* in printed IR */
   const char *name;
   int arity;
   Rule rule;

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "array/node.h"
+#include "lua/complex.h"
 
 static const char *kind_of(Frame *f, int index) {
+  if (is_complex_number(f->L, f->engine, index)) return "a complex number";
   return engine_handle(f->L, f->engine, index) ? "an array" : luaL_typename(f->L, index);
 }
 
@@ -21,7 +23,7 @@ const Array *check_array(Frame *f, int index) {
   const Array *x = frame_array(f, index);
   if (x) return x;
   refuse_object(f, index);
-  if (lua_istable(f->L, index))
+  if (lua_istable(f->L, index) && !is_complex_number(f->L, f->engine, index))
     frame_error(f, "argument %d must be an array, not a table; make one with pn.array", index);
   frame_error(f, "argument %d must be an array, not %s%s", index, kind_of(f, index),
               index == 1 && lua_isnone(f->L, 1) ? "; call a method with a colon" : "");
@@ -32,14 +34,12 @@ const Array *check_operand(Frame *f, int index) {
   const Array *x = frame_array(f, index);
   if (x) return x;
   refuse_object(f, index);
-  if (lua_isinteger(L, index)) x = array_number(f->cx, I64, (Word){.i = lua_tointeger(L, index)});
-  else if (lua_type(L, index) == LUA_TNUMBER)
-    x = array_number(f->cx, F64, (Word){.f64 = lua_tonumber(L, index)});
-  else if (lua_isboolean(L, index))
-    x = array_number(f->cx, BOOL, (Word){.i = lua_toboolean(L, index)});
-  else
+  Word words[2];
+  const Type *type = read_number(f, index, words);
+  if (!type)
     frame_error(f, "an operand must be an array or a number, not %s%s", kind_of(f, index),
                 lua_istable(L, index) ? "; make an array with pn.array" : "");
+  x = array_constant(f->cx, type, words);
   frame_check(f, x);
   return x;
 }
@@ -168,7 +168,9 @@ Box check_box(Frame *f, int index) {
   const Array *x = frame_array(f, index);
   if (x || !lua_istable(f->L, index)) {
     Shape s = x ? x->shape : check_shape(f, index);
-    return box_of(&s);
+    Box box = box_of(&s);
+    for (int d = 0; x && d < s.rank; d++) box.first[d] = array_first(x, d);
+    return box;
   }
   Box box = box_of(&(Shape){.rank = check_rank(f, index, "the box")});
   for (int d = 0; d < box.shape.rank; d++) {

@@ -36,15 +36,18 @@ Device *check_device(Frame *f, int index);
 
 /* clang-format off */
 #define OPTION_NAMES(X) \
-  X(out) X(device) X(precision) X(block_size) X(switch_below) X(dtype) X(shape) X(seed) X(flat) \
+  X(out) X(device) X(precision) X(block_size) X(switch_below) X(dtype) X(shape) X(seed) X(flat) X(step) \
   X(dims) X(init) X(commutative) X(associative) X(exclusive) X(corrected) X(p) X(linear) X(rtol) X(atol) \
-  X(rev) X(by) X(lt) X(smallest) X(counts) X(format) X(block) \
-  X(columns) X(categories) X(delimiter) X(decimal) X(header) X(footer) X(names) \
-  X(threads) X(memory_limit) X(cache_dir) X(jit)
+  X(rev) X(by) X(lt) X(smallest) X(counts) X(format) X(block) X(skipnan) X(weights) X(inverse) \
+  X(columns) X(categories) X(delimiter) X(decimal) X(header) X(footer) X(names) X(missing) \
+  X(dates) X(dayfirst) X(name) X(mmap) X(depth) X(rate) X(quality) \
+  X(capacity) X(translate) X(fastmath) \
+  X(threads) X(memory_limit) X(cache_dir) X(jit) X(targets)
 /* clang-format on */
 
 #define OPTION_NUMBER(name) OPTION_##name,
 typedef enum Option { OPTION_NAMES(OPTION_NUMBER) OPTIONS } Option;
+_Static_assert(OPTIONS <= 64, "a set of options is the bits of a uint64_t");
 
 #define TAKES(name) ((uint64_t)1 << OPTION_##name)
 #define COMPUTES (TAKES(device) | TAKES(block_size) | TAKES(switch_below))
@@ -54,12 +57,21 @@ typedef struct Options {
   int at[OPTIONS]; /* the stack index of each one that was given, else 0 */
   const Array *out;
   const Type *dtype;
+  Device *device;
 } Options;
 
 #define GIVEN(options, name) ((options)->at[OPTION_##name])
 
 /* Reads the table, if any, that is the last argument, and sets the context's hints. */
 Options check_options(Frame *f, int index, uint64_t allowed);
+
+/* The same for a call that moves arrays between the CPU and a device, and so works on both. Its
+   `device` option binds nothing: the binding passes it on. */
+Options check_transfer_options(Frame *f, int index, uint64_t allowed);
+
+/* What to add to the refusal of an option that another library has; or "". */
+const char *option_hint(const char *name);
+
 bool option_flag(Frame *f, const Options *o, Option option, bool otherwise);
 
 /* Refuses an `out` that a result of this shape would not fit, before any work is spent on it. */

@@ -11,7 +11,7 @@ local concat, format = table.concat, string.format
 ---@return string
 local function show(v)
   if math.type(v) == "float" and tonumber(tostring(v)) ~= v then return format("%.17g", v) end
-  if type(v) ~= "table" then return tostring(v) end
+  if type(v) ~= "table" or getmetatable(v) then return tostring(v) end
   local fields = {}
   for key, field in pairs(v) do
     if type(key) == "string" then fields[#fields + 1] = key .. " = " .. show(field) end
@@ -79,14 +79,16 @@ end
 ---@return any
 local function on_cpu(x) return (x:device() or "cpu") == "cpu" and x or x:to "cpu" end
 
---- A table is read in the type of the other side if that is f32, so that 0.1 matches an f32's 0.1.
---- Only that type can tell tuples from rows.
+local NARROW = { f16 = true, bf16 = true, f32 = true, c64 = true }
+
+--- A table is read in the type of the other side if that is narrow, so that 0.1 matches an f32's
+--- 0.1. Only that type can tell tuples from rows.
 ---@param want any
 ---@param dtype any
 ---@return any
 local function to_array(want, dtype)
   if pn.isarray(want) then return on_cpu(want) end
-  local typed = dtype == "f32" or type(dtype) == "table"
+  local typed = NARROW[dtype] or type(dtype) == "table"
   return pn.array(want, { dtype = typed and dtype or nil, device = "cpu" })
 end
 

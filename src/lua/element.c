@@ -1,10 +1,9 @@
 #include "lua/element.h"
 
-#include <string.h>
-
 #include "array/node.h"
 #include "array/transfer.h"
 #include "lua/argument.h"
+#include "lua/complex.h"
 
 const Type *check_tuple(Frame *f, int index, int depth,
                         const Type *(*type_of_field)(Frame *, int)) {
@@ -32,11 +31,10 @@ const Type *check_tuple(Frame *f, int index, int depth,
 static const Type *named_type(Frame *f, int depth) {
   if (lua_istable(f->L, -1)) return check_tuple(f, -1, depth, named_type);
   const char *name = check_string(f, -1, "dtype");
-  for (Scalar t = BOOL; t < SCALARS; t++)
-    if (strcmp(name, scalar_names[t]) == 0) return type_of(t);
+  if (type_named(name)) return type_named(name);
   frame_error(f,
               "unknown dtype '%.40s'; the types are bool, i8, i16, i32, i64, u8, u16, u32, u64, "
-              "f32 and f64",
+              "f16, bf16, f32, f64, c64 and c128",
               name);
 }
 
@@ -61,19 +59,18 @@ void push_field(Frame *f, int table, const Type *type, int field) {
 
 void push_type(Frame *f, const Type *type) {
   luaL_checkstack(f->L, 2, NULL);
-  if (is_tuple(type)) lua_newtable(f->L);
-  else lua_pushstring(f->L, scalar_names[type->scalars[0]]);
-  for (int i = 0; i < type->count; i++) {
+  if (is_number(type)) lua_pushstring(f->L, type->name);
+  else lua_newtable(f->L);
+  for (int i = 0; !is_number(type) && i < type->count; i++) {
     push_type(f, type->fields[i].type);
     set_field(f->L, type, i);
   }
 }
 
-static Scalar read_scalar(Frame *f, int index, Word *w) {
+static const Type *check_plain(Frame *f, int index, Word *words) {
   lua_State *L = f->L;
-  if (lua_isinteger(L, index)) return w->i = lua_tointeger(L, index), I64;
-  if (lua_type(L, index) == LUA_TNUMBER) return w->f64 = lua_tonumber(L, index), F64;
-  if (lua_isboolean(L, index)) return w->i = lua_toboolean(L, index), BOOL;
+  const Type *type = read_number(f, index, words);
+  if (type) return type;
   if (engine_handle(L, f->engine, index))
     frame_error(f, "an element must be a number or a boolean, not an array; use its :totable()");
   frame_error(f, "an element must be a number or a boolean, not %s%s", luaL_typename(L, index),
@@ -83,14 +80,31 @@ static Scalar read_scalar(Frame *f, int index, Word *w) {
 static int count_keys(lua_State *L, int table, int most) {
   int n = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-    if (++n > most) return lua_pop(L, 2), n;
+    if (++n > most) {
+      lua_pop(L, 2);
+      break;
+    }
   return n;
+}
+
+static void check_stored_number(Frame *f, int index, const Type *type, Word *scalars) {
+  Word words[2];
+  const Type *given = check_plain(f, index, words);
+  if (is_complex(given) && !is_complex(type))
+    frame_error(f, "cannot store a complex number in an array of %s; take its pn.real or pn.abs",
+                type->name);
+  if (is_tuple(type)) {
+    typed_convert_words(given, words, type, scalars);
+    return;
+  }
+  frame_check(f, number_admit(f->cx, given->scalars[0], words, type->scalars[0]));
+  *scalars = *words;
 }
 
 void check_element(Frame *f, int index, const Type *type, Word *scalars) {
   lua_State *L = f->L;
-  if (!is_tuple(type)) {
-    frame_check(f, number_admit(f->cx, read_scalar(f, index, scalars), scalars, type->scalars[0]));
+  if (is_number(type)) {
+    check_stored_number(f, index, type, scalars);
     return;
   }
   index = lua_absindex(L, index);
@@ -117,6 +131,13 @@ void push_element(Frame *f, const Type *type, const Word *scalars) {
     push_scalar(f->L, type->scalars[0], *scalars);
     return;
   }
+  if (is_number(type)) {
+    Word wide[2];
+    typed_convert_words(type, scalars, is_complex(type) ? &type_c128 : type_of(F64), wide);
+    if (is_complex(type)) push_complex(f->L, f->engine, wide[0].f64, wide[1].f64);
+    else lua_pushnumber(f->L, wide[0].f64);
+    return;
+  }
   luaL_checkstack(f->L, 2, NULL);
   lua_createtable(f->L, type->fields[0].name ? 0 : type->count,
                   type->fields[0].name ? type->count : 0);
@@ -126,25 +147,26 @@ void push_element(Frame *f, const Type *type, const Word *scalars) {
   }
 }
 
-static const Type *own_type(Frame *f, int depth) {
-  Word w;
-  return lua_istable(f->L, -1) ? check_tuple(f, -1, depth, own_type)
-                               : type_of(read_scalar(f, -1, &w));
+bool is_tuple_table(Frame *f, int index) {
+  return lua_istable(f->L, index) && !is_complex_number(f->L, f->engine, index);
 }
+
+static const Type *own_type(Frame *f, int depth) {
+  Word words[2];
+  return is_tuple_table(f, -1) ? check_tuple(f, -1, depth, own_type) : check_plain(f, -1, words);
+}
+
+const Type *element_type(Frame *f) { return own_type(f, 0); }
 
 const Array *check_value(Frame *f, int index, const Type *type) {
   Word scalars[MAX_WIDTH];
-  const Array *numbers[MAX_WIDTH], *x = frame_array(f, index);
+  const Array *x = frame_array(f, index);
   if (x) return x;
   lua_pushvalue(f->L, index);
   if (!type) type = own_type(f, 0);
   check_element(f, -1, type, scalars);
   lua_pop(f->L, 1);
-  x = numbers[0] = array_number(f->cx, type->scalars[0], scalars[0]);
-  for (int k = 1; k < type->width; k++)
-    numbers[k] = array_number(f->cx, type->scalars[k], scalars[k]);
-  if (is_tuple(type))
-    x = node_new(f->cx, &(Formula){.op = OP_ZIP, .type = type}, numbers, type->width);
+  x = array_constant(f->cx, type, scalars);
   frame_check(f, x);
   return x;
 }

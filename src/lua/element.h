@@ -12,12 +12,18 @@ void push_type(Frame *f, const Type *type);
 const Type *check_tuple(Frame *f, int index, int depth,
                         const Type *(*type_of_field)(Frame *f, int depth));
 
+/* Whether a value is a table, and no complex number. */
+bool is_tuple_table(Frame *f, int index);
+
 /* Pushes the value of one of a tuple's fields. */
 void push_field(Frame *f, int table, const Type *type, int field);
 
 /* Reads an element that is to be stored as this type. */
 void check_element(Frame *f, int index, const Type *type, Word *scalars);
 void push_element(Frame *f, const Type *type, const Word *scalars);
+
+/* The type that the element on top has of itself. */
+const Type *element_type(Frame *f);
 
 /* An array as it is, or an element as a 0-d array: of this type, or if that is NULL of its own. */
 const Array *check_value(Frame *f, int index, const Type *type);

@@ -25,7 +25,10 @@ struct Frame {
   Context *cx;
   Engine *engine;
   const Binding *binding;
-  bool blamed, starved; /* the error in flight is this call's own, and is for want of memory */
+  bool raised, out_of_memory; /* the error in flight is this call's own; is for want of memory */
+  bool shares_arguments;      /* with Lua code, which may keep them. Whoever does that sets this */
+  bool has_axes, takes_axes;  /* an argument has offset axes; the binding indexes by them */
+  struct Handle *result;      /* the last that it made */
 };
 
 _Noreturn void frame_error(Frame *f, const char *format, ...) PRINTF(2, 3);
@@ -42,12 +45,13 @@ static inline void *frame_scratch(Frame *f, size_t bytes) {
   return lua_newuserdatauv(f->L, bytes, 0);
 }
 
-/* The array at a stack index, as a temporary, or NULL for any other value. A freed array raises. */
+/* The array at a stack index, as a temporary, or NULL for any other value. A freed array raises,
+   and so does one with offset axes, unless the binding takes those. */
 const Array *frame_array(Frame *f, int index);
 
-/* Before a write to a part of `x`. Values that still read it would be given a copy, and most such
-   values are dead. So this collects them, if that costs less than the copy. */
-void frame_forget_readers(Frame *f, const Array *x);
+/* The same for an array that is only indexed, as by a function that captures it:
+   any axes will do. */
+const Array *frame_indexed(Frame *f, int index);
 
 /* The binding behind a function of the module, or NULL for any other value. */
 const Binding *frame_binding(Frame *f, int index);

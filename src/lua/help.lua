@@ -1,22 +1,13 @@
--- The text of pn.help. It takes the topics of reference.lua, and returns a function of a name.
+-- The text of pn.help. It takes the topics of reference.lua and the idioms of foreign.lua, and
+-- returns a function of a name.
 
----@type Topic[]
-local topics = ...
+---@type Topic[], table<string, string>
+local topics, idioms = ...
 
 local concat, find, format, lower = table.concat, string.find, string.format, string.lower
 local gmatch, match, rep = string.gmatch, string.match, string.rep
 
 local WIDTH, MOST_SUGGESTIONS = 80, 6
-
--- What other libraries call things.
-local HABITS = {
-  arange = "range", argsort = "sortperm", clip = "clamp", concatenate = "cat", stack = "cat",
-  hstack = "cat", vstack = "cat", hcat = "cat", vcat = "cat", flatten = "reshape",
-  ravel = "reshape", squeeze = "dropdims", roll = "circshift", flip = "reverse", clone = "copy",
-  nonzero = "findall", allclose = "isapprox", tolist = "totable", percentile = "quantile",
-  loadtxt = "load", savetxt = "save", average = "mean", atan2 = "atan", eye = "diag",
-  scan = "accumulate", axis = "dims", length = "shape", len = "shape", pow = "operators",
-}
 
 ---@type Entry[], table<string, Entry>
 local entries, named = {}, {}
@@ -174,7 +165,7 @@ local GUESSES = {
 ---@param word string
 ---@return string[]
 local function suggest(word)
-  local names = { HABITS[word] }
+  local names = {}
   for _, guess in ipairs(GUESSES) do
     if names[1] then break end
     for _, entry in ipairs(entries) do
@@ -188,17 +179,34 @@ local function suggest(word)
   return names
 end
 
----@param given string? such as "sum", "pn.sum" or "x:sum()"
+--- How another library's function is written here, and the entry for the last call in that.
+---@param name string
+---@param idiom string
+---@return string
+local function show_idiom(name, idiom)
+  local entry = named[find(idiom, "^%a?[#[]") and "indexing" or "operators"]
+  for called in gmatch(idiom, "[.:](%a[%w_]*)") do entry = named[called] or entry end
+  return format("For %s, write it like this:\n  %s\n\n%s", name, idiom, show_entry(entry))
+end
+
+-- Under these, a name is another library's even if Perilune has it too.
+local NUMPY = { np = true, numpy = true }
+
+---@param given string? such as "sum", "pn.sum", "x:sum()" or "np.linalg.norm"
 ---@return string? text
 ---@return string? complaint
 return function(given)
-  local name = given and (match(given, "^%s*[%w_]*[.:]([%w_]+)") or match(given, "^%s*([%w_]+)[({]")
-    or match(given, "%S.*%f[%s\0]"))
+  local name = given and (match(given, "^%s*[%w_.]*[.:]([%w_]+)")
+    or match(given, "^%s*@?([%w_]+)[({!]") or match(given, "%S.*%f[%s\0]"))
   if not name then return show_index() end
   local qualified = given and match(given, "[%w_]+[.:][%w_]+")
+  local theirs = NUMPY[match(qualified or "", "^%w+")] and idioms["np." .. name]
+  if theirs then return show_idiom("np." .. name, theirs) end
   local entry = named[qualified] or named[name] or find_topic(name)
   local texts = { entry and show_entry(entry) }
   texts[#texts + 1] = show_option(name)
+  local idiom = not entry and idioms[lower(name)]
+  if idiom then table.insert(texts, 1, show_idiom(name, idiom)) end
   if texts[1] then return concat(texts, "\n\n") end
   local names = concat(suggest(lower(name)), ", ")
   return nil, format("there is no entry for '%s'; %spn.help() lists them all", name,

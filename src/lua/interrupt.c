@@ -1,4 +1,5 @@
 /* How a host interrupts work and follows its progress. */
+#include "base/watch.h"
 #include "lua/engine.h"
 #include "perilune.h"
 
@@ -24,10 +25,12 @@ perilune_Engine *perilune_engine(lua_State *L) {
   return (perilune_Engine *)e;
 }
 
-void perilune_interrupt(perilune_Engine *engine) { watch_of(engine)->interrupt = 1; }
+void perilune_interrupt(perilune_Engine *engine) { watch_of(engine)->interrupt |= WATCH_INTERRUPT; }
+
+void perilune_halt(perilune_Engine *engine) { watch_of(engine)->interrupt |= WATCH_HALT; }
 
 int perilune_cancel_interrupt(perilune_Engine *engine) {
-  return atomic_exchange(&watch_of(engine)->interrupt, 0);
+  return atomic_exchange(&watch_of(engine)->interrupt, 0) != 0;
 }
 
 void perilune_set_progress(perilune_Engine *engine, perilune_Progress f, void *data) {

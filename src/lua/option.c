@@ -4,6 +4,7 @@
 #include "array/view.h"
 #include "array/write.h"
 #include "lua/argument.h"
+#include "lua/axes.h"
 #include "lua/element.h"
 
 #define OPTION_STRING(name) #name,
@@ -15,13 +16,18 @@ static const char *const habits[][2] = {
     {"keepdims", "; reduced dimensions always stay, and :dropdims removes them"},
     {"initial", "; use init"},
     {"type", "; use dtype"},
+    {"skipna", "; use skipnan"},
     {"ddof", "; use corrected"}};
+
+const char *option_hint(const char *name) {
+  for (int k = 0; k < COUNT_OF(habits); k++)
+    if (strcmp(name, habits[k][0]) == 0) return habits[k][1];
+  return "";
+}
 
 static _Noreturn void refuse_option(Frame *f, uint64_t allowed) {
   char list[256] = "";
-  const char *hint = "", *name = luaL_tolstring(f->L, -2, NULL);
-  for (int k = 0; k < COUNT_OF(habits); k++)
-    if (strcmp(name, habits[k][0]) == 0) hint = habits[k][1];
+  const char *name = luaL_tolstring(f->L, -2, NULL), *hint = option_hint(name);
   for (Option o = 0; o < OPTIONS; o++)
     if (allowed >> o & 1)
       snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
@@ -60,17 +66,18 @@ static void read_common(Frame *f, Options *o) {
   Hints *hints = &f->cx->hints;
   hints->block_size = read_hint(f, o, OPTION_block_size, 1);
   hints->switch_below = read_hint(f, o, OPTION_switch_below, 0);
-  if (GIVEN(o, device)) hints->device = check_device(f, GIVEN(o, device));
+  if (GIVEN(o, device)) o->device = check_device(f, GIVEN(o, device));
   if (GIVEN(o, dtype)) o->dtype = check_type(f, GIVEN(o, dtype));
   if (!GIVEN(o, out)) return;
-  o->out = frame_array(f, GIVEN(o, out));
+  o->out = frame_indexed(f, GIVEN(o, out));
+  if (o->out && o->out->first && !axes_are_ignored(f->binding)) axes_refuse(f);
   if (!o->out) frame_error(f, "out must be an array, not %s", luaL_typename(f->L, GIVEN(o, out)));
-  Device *device;
-  frame_check(f, arrays_device(f->cx, &o->out, 1, &device));
-  hints->device = device;
+  Device *home = array_device(o->out);
+  frame_check(f, !home || !o->device || device_agrees(f->cx, o->device, home));
+  if (home) o->device = home;
 }
 
-Options check_options(Frame *f, int index, uint64_t allowed) {
+Options check_transfer_options(Frame *f, int index, uint64_t allowed) {
   lua_State *L = f->L;
   Options o = {0};
   if (lua_gettop(L) < index) {
@@ -84,6 +91,12 @@ Options check_options(Frame *f, int index, uint64_t allowed) {
   for (lua_pushnil(L); lua_next(L, index); lua_insert(L, -2))
     o.at[find_option(f, allowed)] = lua_gettop(L) - 1;
   read_common(f, &o);
+  return o;
+}
+
+Options check_options(Frame *f, int index, uint64_t allowed) {
+  Options o = check_transfer_options(f, index, allowed);
+  if (o.device) f->cx->hints.device = o.device;
   return o;
 }
 
@@ -107,14 +120,13 @@ static int give(Frame *f, const Options *o, const Array *result,
   if (!o->out) return push_array(f, result);
   frame_check(f, result);
   check_out(f, o, &result->shape);
-  frame_forget_readers(f, o->out);
   frame_check(f, write(f->cx, o->out, array_broadcast(f->cx, result, &o->out->shape)));
   lua_pushvalue(f->L, GIVEN(o, out));
   return 1;
 }
 
 int give_value(Frame *f, const Options *o, const Array *result) {
-  return give(f, o, result, array_write);
+  return give(f, o, result, array_assign);
 }
 int give_fresh(Frame *f, const Options *o, const Array *result) {
   return give(f, o, result, array_deliver);

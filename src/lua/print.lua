@@ -16,12 +16,14 @@ local concat, format, match, rep = table.concat, string.format, string.match, st
 local LIMITS = {
   rows = { whole = 20, edge = 5 },
   paged_rows = { whole = 8, edge = 3 },
+  wide_columns = { whole = 20, edge = 3 }, -- if they fit the line
   columns = { whole = 8, edge = 3 },
   tuple_columns = { whole = 4, edge = 2 },
   pages = { whole = 4, edge = 1 },
 }
 
-local FLOAT_FORMATS = { f32 = "%.6g", f64 = "%.8g" }
+local FLOAT_FORMATS = { f16 = "%.5g", bf16 = "%.4g", f32 = "%.6g", f64 = "%.8g" }
+local COMPLEX_FORMATS = { c64 = FLOAT_FORMATS.f32, c128 = FLOAT_FORMATS.f64 }
 
 ---@param v number
 ---@param form string
@@ -37,6 +39,10 @@ end
 ---@return string
 local function show_scalar(v, dtype)
   if FLOAT_FORMATS[dtype] then return show_float(v, FLOAT_FORMATS[dtype]) end
+  if COMPLEX_FORMATS[dtype] then
+    local im = show_float(v.im, COMPLEX_FORMATS[dtype])
+    return show_float(v.re, COMPLEX_FORMATS[dtype]) .. (match(im, "^%-") and "" or "+") .. im .. "i"
+  end
   return dtype == "u64" and format("%u", v) or tostring(v)
 end
 
@@ -123,12 +129,12 @@ local function read_columns(x, rows, columns, page)
   return result
 end
 
----@param lines string[]
 ---@param x userdata
 ---@param page integer[]
-local function add_grid(lines, x, page)
+---@param across Limit
+---@return string[] lines all of one length
+local function make_grid(x, page, across)
   local rows = spans(pn.size(x, 1), #page > 0 and LIMITS.paged_rows or LIMITS.rows)
-  local across = type(pn.dtype(x)) == "table" and LIMITS.tuple_columns or LIMITS.columns
   local grid = {}
   for part, columns in ipairs(spans(pn.size(x, 2), across)) do
     for j, cells in ipairs(read_columns(x, rows, columns, page)) do
@@ -137,6 +143,19 @@ local function add_grid(lines, x, page)
       for i, cell in ipairs(cells) do grid[i] = (grid[i] or "") .. gap .. cell end
     end
   end
+  return grid
+end
+
+---@param lines string[]
+---@param x userdata
+---@param page integer[]
+---@param width integer of a line
+local function add_grid(lines, x, page, width)
+  local across = type(pn.dtype(x)) == "table" and LIMITS.tuple_columns or LIMITS.columns
+  local count = pn.size(x, 2)
+  local grid = count > across.whole and count <= LIMITS.wide_columns.whole
+    and make_grid(x, page, LIMITS.wide_columns)
+  if not grid or #grid[1] > width then grid = make_grid(x, page, across) end
   for _, line in ipairs(grid) do lines[#lines + 1] = match(line, "^.*%S") end
 end
 
@@ -154,14 +173,15 @@ end
 
 ---@param lines string[]
 ---@param x userdata
-local function add_pages(lines, x)
+---@param width integer
+local function add_pages(lines, x, width)
   local shape = pn.shape(x)
   for part, span in ipairs(spans(#x // (shape[1] * shape[2]), LIMITS.pages)) do
     if part > 1 then lines[#lines + 1] = "..." end
     for number = span[1], span[2] do
       local page = page_indices(shape, number)
       lines[#lines + 1] = format("[:, :, %s]", concat(page, ", "))
-      add_grid(lines, x, page)
+      add_grid(lines, x, page, width)
     end
   end
 end
@@ -199,8 +219,9 @@ local function add_entries(lines, x)
 end
 
 ---@param x userdata
+---@param width integer of a line
 ---@return string
-return function(x)
+return function(x, width)
   local lines, rank = { heading(x) }, pn.ndims(x)
   if #x == 0 then return lines[1] end
   if pn.issparse(x) then
@@ -208,9 +229,9 @@ return function(x)
   elseif rank == 0 then
     lines[2] = "  " .. show(pn.totable(x), pn.dtype(x), show_scalar)
   elseif rank <= 2 then
-    add_grid(lines, x, {})
+    add_grid(lines, x, {}, width)
   else
-    add_pages(lines, x)
+    add_pages(lines, x, width)
   end
   return concat(lines, "\n")
 end

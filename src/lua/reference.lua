@@ -7,10 +7,14 @@ local gmatch, match = string.gmatch, string.match
 
 local TOPICS = {
   "basics", "making", "arrays", "views", "elementwise", "functions", "reductions", "scans",
-  "sorting", "selecting", "sparse", "files", "pictures", "devices", "measuring", "mpi",
+  "sorting", "selecting", "sparse", "numerics", "algebra", "transforms",
+  "files", "pictures", "devices", "measuring", "mpi",
 }
 
-local GROUPS = { computes = "device block_size switch_below" }
+local GROUPS = {
+  computes = "device block_size switch_below",
+  translates = "precision capacity fastmath translate",
+}
 
 ---@class Field an option, a parameter, or a field of a table
 ---@field name string

@@ -6,6 +6,7 @@
 #include "array/transfer.h"
 #include "base/watch.h"
 #include "lua/argument.h"
+#include "lua/complex.h"
 #include "lua/element.h"
 
 enum { LUA_SLOT_BYTES = 16 };
@@ -16,8 +17,9 @@ typedef struct Rows {
   const Type *type;
   Shape shape;
   Layout layout;
+  const Type *records; /* the type that takes all those seen, when none was given */
   char *planes[MAX_WIDTH];
-  bool seen[LUA_NUMTYPES], floats;
+  bool seen[LUA_NUMTYPES], floats, complexes;
 } Rows;
 
 static void find_planes(Rows *r, const Array *x) {
@@ -27,12 +29,19 @@ static void find_planes(Rows *r, const Array *x) {
 static bool is_empty(lua_State *L, int table) {
   table = lua_absindex(L, table);
   lua_pushnil(L);
-  return !lua_next(L, table) || (lua_pop(L, 2), false);
+  if (!lua_next(L, table)) return true;
+  lua_pop(L, 2);
+  return false;
 }
 
 /* How many tables a tuple's first number is inside. A named field ends the way down. */
 static int tuple_depth(const Type *t) {
-  return !t || !is_tuple(t) ? 0 : t->fields[0].name ? 1 : 1 + tuple_depth(t->fields[0].type);
+  return !t || is_number(t) ? 0 : t->fields[0].name ? 1 : 1 + tuple_depth(t->fields[0].type);
+}
+
+/* Whether the value on top is a table that has only names as keys. */
+static bool is_record_table(Frame *f) {
+  return is_tuple_table(f, -1) && lua_rawlen(f->L, -1) == 0 && !is_empty(f->L, -1);
 }
 
 /* Follows the first entries down. */
@@ -40,8 +49,9 @@ static Shape find_shape(Frame *f, int index, const Type *type) {
   lua_State *L = f->L;
   int64_t sizes[MAX_DIMS + MAX_NESTING + 1];
   int depth = 0, own = tuple_depth(type);
-  for (lua_pushvalue(L, index); lua_istable(L, -1) && depth < COUNT_OF(sizes);
+  for (lua_pushvalue(L, index); is_tuple_table(f, -1) && depth < COUNT_OF(sizes);
        lua_rawgeti(L, -1, 1), lua_remove(L, -2)) {
+    if (!type && depth > 0 && is_record_table(f)) break;
     sizes[depth++] = (int64_t)lua_rawlen(L, -1);
     if (is_empty(L, -1)) own = 0;
   }
@@ -55,14 +65,32 @@ static Shape find_shape(Frame *f, int index, const Type *type) {
   return s;
 }
 
+static void note_record(Rows *r) {
+  const Type *own = element_type(r->f), *all = r->records ? r->records : own;
+  bool agree = type_congruent(all, own);
+  for (int k = 0; agree && all->width == own->width && k < own->width; k++)
+    agree = (all->scalars[k] == BOOL) == (own->scalars[k] == BOOL);
+  if (!agree)
+    frame_error(r->f, "the records must have one form, but there are %s and %s", type_name(all).at,
+                type_name(own).at);
+  r->records = own == all ? all : type_promote(r->f->cx, all, own);
+  frame_check(r->f, r->records);
+}
+
 static void take_element(Rows *r, int64_t at) {
   lua_State *L = r->f->L;
   Word scalars[MAX_WIDTH];
-  int kind = lua_type(L, -1);
-  if (kind == LUA_TTABLE && !(r->type && is_tuple(r->type)))
+  bool complex = is_complex_number(L, r->f->engine, -1);
+  int kind = complex ? LUA_TNUMBER : lua_type(L, -1);
+  if (!r->type && (r->records || (!r->seen[LUA_TNUMBER] && is_record_table(r->f)))) {
+    note_record(r);
+    return;
+  }
+  if (kind == LUA_TTABLE && (!r->type || is_number(r->type)))
     frame_error(r->f, "the table is ragged: there is a table where a number should be");
   if (!r->type) {
     r->seen[kind] = true;
+    r->complexes |= complex;
     r->floats |= kind == LUA_TNUMBER && !lua_isinteger(L, -1);
     return;
   }
@@ -81,7 +109,7 @@ static void take_rows(Rows *r, int d, int64_t at) {
     return;
   }
   int64_t n = r->shape.size[d];
-  if (!lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != n)
+  if (!is_tuple_table(r->f, -1) || (int64_t)lua_rawlen(L, -1) != n)
     frame_error(r->f, "the table is ragged: at depth %d every entry must be a list of %" PRId64,
                 d + 1, n);
   if (n == 0) check_list(r->f, -1, "the table");
@@ -112,6 +140,8 @@ Array *table_to_array(Frame *f, int index, const Type *type, const Shape *shape)
   r.layout = layout_dense(&r.shape);
   lua_pushvalue(f->L, index);
   if (!type) take_rows(&r, 0, 0);
+  if (r.complexes) type = &type_c128;
+  if (r.records) type = r.records;
   r.type = type ? type
                 : type_of(r.seen[LUA_TNUMBER]    ? (r.floats ? F64 : I64)
                           : r.seen[LUA_TBOOLEAN] ? BOOL
@@ -126,6 +156,16 @@ Array *table_to_array(Frame *f, int index, const Type *type, const Shape *shape)
   return x;
 }
 
+static void push_rows(const Rows *r, int d, int64_t at);
+
+static void fill_rows(const Rows *r, int d, int64_t at) {
+  for (int64_t i = 0; i < r->shape.size[d]; i++) {
+    frame_check(r->f, watch_check(r->f->cx));
+    push_rows(r, d + 1, at + i * r->layout.stride[d]);
+    lua_rawseti(r->f->L, -2, i + 1);
+  }
+}
+
 static void push_rows(const Rows *r, int d, int64_t at) {
   if (d == r->shape.rank) {
     Word scalars[MAX_WIDTH];
@@ -136,22 +176,22 @@ static void push_rows(const Rows *r, int d, int64_t at) {
     return;
   }
   lua_createtable(r->f->L, (int)r->shape.size[d], 0);
-  for (int64_t i = 0; i < r->shape.size[d]; i++) {
-    frame_check(r->f, watch_check(r->f->cx));
-    push_rows(r, d + 1, at + i * r->layout.stride[d]);
-    lua_rawseti(r->f->L, -2, i + 1);
-  }
+  fill_rows(r, d, at);
 }
 
-/* The elements are read from a copy if need be, as a finalizer could replace an array's buffer. */
+/* Making a table can run a finalizer, which could replace an array's buffer. So the elements are
+   read from a copy, unless they go into one list, which can be made first. */
 void push_table(Frame *f, const Array *x, bool flat) {
   Rows r = {.f = f, .type = x->type, .shape = flat ? shape_vector(array_count(x)) : x->shape};
   check_room(f, &r.shape, LUA_SLOT_BYTES * (int64_t)x->type->width);
   luaL_checkstack(f->L, MAX_DIMS + LUA_MINSTACK, NULL);
-  x = array_to(f->cx, x, array_device(x) ? device_cpu(f->cx) : arrays_place(f->cx, &x, 1));
+  bool is_list = r.shape.rank == 1 && !is_tuple(x->type);
+  frame_check(f, watch_check(f->cx));
+  if (is_list) lua_createtable(f->L, (int)r.shape.size[0], 0);
+  else x = array_to(f->cx, x, array_device(x) ? device_cpu(f->cx) : arrays_place(f->cx, &x, 1));
   x = array_on_host(f->cx, x);
   frame_check(f, x);
   r.layout = layout_dense(&r.shape);
   find_planes(&r, x);
-  push_rows(&r, 0, 0);
+  (is_list ? fill_rows : push_rows)(&r, 0, 0);
 }

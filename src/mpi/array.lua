@@ -5,12 +5,14 @@ local lib = ...
 
 local pn, core, link, methods = lib.pn, lib.core, lib.link, lib.methods
 local rank, size = link.rank, link.size
+local check, read_options = lib.library.check, lib.library.options
 
 ---@param x any
 local function check_splittable(x)
   if lib.is_distributed(x) then lib.refuse "the array is distributed already" end
-  if not pn.isarray(x) then lib.refuse("argument 1 must be an array, not %s", type(x)) end
-  if x:ndims() == 0 then lib.refuse "a 0-d array has no dimension to split" end
+  if check.array(x, "argument 1"):ndims() == 0 then
+    lib.refuse "a 0-d array has no dimension to split"
+  end
 end
 
 ---@param v any
@@ -18,11 +20,9 @@ end
 ---@param most integer
 ---@return integer
 local function check_count(v, what, most)
-  local n = math.type(v) and math.tointeger(v)
-  if not (n and n >= 0 and n <= most) then
-    lib.refuse("%s must be an integer from 0 to %d, not %s", what, most, tostring(v))
-  end
-  return n --[[@as integer]]
+  local n = check.count(v, what)
+  if n > most then lib.refuse("%s must be at most %d, but is %d", what, most, n) end
+  return n
 end
 
 -- A conversion turns the view into a value, and computes nothing.
@@ -30,7 +30,7 @@ lib.module.distribute = lib.collective("distribute", function(x, options)
   check_splittable(x)
   lib.mention(x:dtype(), x:shape())
   local cuts = lib.cut_evenly(x:size(x:ndims()))
-  local o = lib.options(options, { device = true })
+  local o = read_options(options, { device = "string" })
   return lib.wrap(lib.own(x, cuts):astype(x:dtype(), o), cuts)
 end)
 
@@ -42,7 +42,7 @@ lib.module.fromlocal = lib.collective("fromlocal", function(part)
 end)
 
 lib.method("gather", function(d, options)
-  local root = lib.options(options, { root = true }).root
+  local root = read_options(options, { root = "count" }).root
   if not root then return lib.gather(d.part, d.cuts, lib.slice_size(d.sizes)):reshape(d.sizes) end
   root = check_count(root, "root", size - 1)
   local whole = lib.fetch(d, function(r) return 0, r == root and d.cuts[size] or 0 end)
@@ -71,10 +71,7 @@ local function border(d, width, side, o)
 end
 
 lib.method("halo", function(d, width, options)
-  local o = lib.options(options, { fill = true, periodic = true })
-  if o.periodic ~= nil and type(o.periodic) ~= "boolean" then
-    lib.refuse "periodic must be true or false"
-  end
+  local o = read_options(options, { fill = "any", periodic = "boolean" })
   if o.periodic and o.fill ~= nil then lib.refuse "a periodic array has no ends to fill" end
   width = check_count(width, "the width", o.periodic and d.cuts[size] or 1 << 60)
   local before, first = border(d, width, 0, o)
@@ -89,7 +86,7 @@ local function query(name, f)
   methods[name] = function(d, ...)
     if not lib.is_distributed(d) then error(name .. ": call a method with a colon", 2) end
     local results = table.pack(pcall(f, d, ...))
-    if not results[1] then error(lib.message(results[2]), 2) end
+    if not results[1] then error(lib.message(name, results[2]), 2) end
     return table.unpack(results, 2, results.n)
   end
 end

@@ -1,14 +1,15 @@
--- Collective calls: each ends with a meeting, so that it succeeds on every rank or raises on all.
+-- Collective calls: each ends with an agreement, so it succeeds on every rank or raises on all.
 
 ---@class mpi.Library what the parts share
 ---@field pn table
 ---@field core table the core's functions for a rank, from src/lua/bind/rank.c
+---@field library Library the core's checks of arguments and options, from src/lua/define.lua
 ---@field link table the functions and facts of module.c
 ---@field call string what this rank is doing, as in "rank 1 is in sum"
 local lib = ...
 
 local pn, link = lib.pn, lib.link
-local concat, format, gsub = table.concat, string.format, string.gsub
+local concat, format = table.concat, string.format
 
 ---@class mpi.Array
 ---@field part table this rank's slices of the last dimension
@@ -49,14 +50,12 @@ function lib.spell(v)
   return "{" .. concat(words, ", ") .. "}"
 end
 
-local name = "" -- of the call in progress
-local verdict ---@type string? once a meeting has ended it
+local verdict ---@type string? once an agreement has ended the call in progress
 
---- Raises a complaint about the call in progress.
----@param text string a format
-function lib.refuse(text, ...) error(name .. ": " .. format(text, ...), 0) end
+lib.library = lib.core.library()
+lib.refuse = lib.library.refuse
 
---- Takes what a function of `link` returned, and ends the call if its meeting failed.
+--- Takes what a function of `link` returned, and ends the call if its agreement failed.
 ---@param failure string?
 function lib.check(failure)
   verdict = failure
@@ -70,23 +69,15 @@ function lib.mention(dtype, shape)
   lib.call = format("%s, on %s of shape %s", lib.call, lib.spell(dtype), lib.spell(shape))
 end
 
---- A copy of a call's options, to be changed at will. If they are listed, no others are taken;
---- otherwise the core judges them.
+--- A copy of options that the core will judge, to be changed at will.
 ---@param options any
----@param known table<string, true>?
 ---@return table
-function lib.options(options, known)
+function lib.options(options)
   local copy = {}
   if options ~= nil and (type(options) ~= "table" or lib.is_distributed(options)) then
     lib.refuse("the options must be a table, as in {name = value}, not %s", type(options))
   end
-  for key, value in pairs(options or copy) do
-    if known and not known[key] then
-      lib.refuse("unknown option '%s' (it takes %s)", tostring(key),
-        concat(lib.sorted_keys(known), ", "))
-    end
-    copy[key] = value
-  end
+  for key, value in pairs(options or copy) do copy[key] = value end
   return copy
 end
 
@@ -113,25 +104,31 @@ local function run(f, ...)
     if lib.is_distributed(v) then lib.mention(v.type, v.sizes) end
   end
   local results = table.pack(f(...))
-  lib.check(link.meet(lib.call, nil, plan_of(results[1])))
+  lib.check(link.agree(lib.call, nil, plan_of(results[1])))
   return results
 end
 
---- A line of this module would mean nothing to the user.
+--- A line of this module would mean nothing to the user. In its place goes the name of the call,
+--- unless one of the core's has given its own.
+---@param title string
 ---@param raised any
 ---@return string
-function lib.message(raised) return (gsub(tostring(raised), "^perilune:%d+: ", "")) end
+function lib.message(title, raised)
+  local cause = string.match(tostring(raised), "^perilune:%d+: (.*)")
+  if not cause then return tostring(raised) end
+  return string.find(cause, "^%S+: ") and cause or title .. ": " .. cause
+end
 
---- A rank that fails on its own goes to the meeting that the others will come to next.
+--- A rank that fails on its own goes to the agreement that the others will come to next.
 ---@param title string
 ---@param f function
 ---@return function
 function lib.collective(title, f)
   return function(...)
-    name, verdict, lib.call = title, nil, "is in " .. title
+    verdict, lib.call = nil, "is in " .. title
     local ok, results = pcall(run, f, ...)
     if ok then return table.unpack(results, 1, results.n) end
-    error(verdict or link.meet(lib.call, lib.message(results)), 2)
+    error(verdict or link.agree(lib.call, lib.message(title, results)), 2)
   end
 end
 

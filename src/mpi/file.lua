@@ -11,31 +11,42 @@ local rank = link.rank
 ---@param ok any
 ---@param message string?
 ---@return string? fault
-local function agree(ok, message)
-  lib.check(link.meet(lib.call))
-  return link.meet(lib.call, not ok and message or nil)
+local function share_fault(ok, message)
+  lib.check(link.agree(lib.call))
+  return link.agree(lib.call, not ok and message or nil)
 end
 
 ---@param path any
 ---@return string? fault
 local function check_path(path)
-  if type(path) ~= "string" then lib.refuse("the path must be a string, not %s", type(path)) end
+  lib.library.check.string(path, "the path")
   lib.call = lib.call .. ", with " .. path
-  return agree(string.lower(string.sub(path, -4)) == ".npy",
+  return share_fault(string.lower(string.sub(path, -4)) == ".npy",
     path .. ": only a .npy file can hold a distributed array")
 end
 
+---@param x table
+---@return boolean
+local function is_integer(x) return string.find(tostring(x:dtype()), "^[iu]") ~= nil end
+
 lib.module.load = lib.collective("load", function(path, options)
-  local o, fault = lib.options(options, { device = true, dtype = true }), check_path(path)
+  local o = lib.library.options(options, { device = "string", dtype = "any" })
+  local fault = check_path(path)
   if fault then return nil, fault end
   local x, shape = core.read(path, 0, 0)
-  fault = agree(x, shape)
+  fault = share_fault(x, shape)
   if fault then return nil, fault end
   local cuts = lib.cut_evenly(shape[#shape])
   x, fault = core.read(path, cuts[rank], lib.share(cuts, rank))
-  fault = agree(x, fault)
+  fault = share_fault(x, fault)
   if fault then return nil, fault end
-  if o.dtype then x = x:astype(o.dtype):eval() end
+  if o.dtype then
+    local converted = x:astype(o.dtype):eval()
+    local fits = not (is_integer(x) and is_integer(converted)) or converted:eq(x):all()
+    fault = share_fault(fits, path .. ": an integer does not fit " .. tostring(o.dtype))
+    if fault then return nil, fault end
+    x = converted
+  end
   local device = o.device or pn.use()
   return lib.wrap(device == "cpu" and x or x:to(device), cuts)
 end)
@@ -57,12 +68,12 @@ local function save(d, path)
   local part <close>, _, unit = core.readable(d.part)
   local begun = rank == 0 and { core.begin(path, d.type, d.sizes) } or { false, "", 0 }
   local draft <close> = begun[1] --[[@as any]]
-  local fault = agree(draft or rank > 0, begun[2])
+  local fault = share_fault(draft or rank > 0, begun[2])
   if fault then return fault end
   local offset = lib.tell_all({ begun[3] })[1] + d.cuts[rank] * lib.slice_size(d.sizes) * unit
-  fault = agree(core.write(path, announce(begun[2]), offset, part))
-  if fault or not draft then return fault or agree(true) end
-  return agree(core.commit(path, draft))
+  fault = share_fault(core.write(path, announce(begun[2]), offset, part))
+  if fault or not draft then return fault or share_fault(true) end
+  return share_fault(core.commit(path, draft))
 end
 
 lib.method("save", function(d, path, options)

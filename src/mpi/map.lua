@@ -41,7 +41,7 @@ end
 local function store(target, value, spent)
   local stored <close> = prepare(target, value)
   if spent then spent:free() end
-  lib.check(link.meet(lib.call))
+  lib.check(link.agree(lib.call))
   target:assign(stored)
 end
 
@@ -86,7 +86,7 @@ end
 
 local ELEMENTWISE = [[map zip copy lt le gt ge eq ne where min max clamp abs sign sqrt exp expm1 log
   log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh erf hypot floor ceil round isnan isinf
-  isfinite]]
+  isfinite trunc copysign fma popcount cbrt exp2 asinh acosh atanh erfc gamma lgamma]]
 
 for name in string.gmatch(ELEMENTWISE, "%S+") do
   lib.method(name, function(...) return apply(pn[name], ...) end)

@@ -9,7 +9,7 @@
 /* Each step of a merge waits for the one before, so several stretches of the output go at once. */
 enum { LANES = 4 };
 
-typedef enum Class { NEGATIVE, POSITIVE, NOT_A_NUMBER, CLASSES } Class;
+typedef enum MergeClass { NEGATIVE, POSITIVE, NOT_A_NUMBER, CLASSES } MergeClass;
 
 typedef struct Merge {
   const char *a, *b;
@@ -84,7 +84,7 @@ static void merge_stretch(Merge m) {
   else m.falls ? merge_words(m, 8, true) : merge_words(m, 8, false);
 }
 
-static Class class_of(Numbers o, uint64_t bits) {
+static MergeClass class_of(Numbers o, uint64_t bits) {
   uint64_t sign = (uint64_t)1 << (8 * o.size - 1);
   uint64_t infinity = o.size == 4 ? 0x7F800000 : 0x7FF0000000000000;
   if (o.kind == 'f' && (bits & ~sign) > infinity) return NOT_A_NUMBER;
@@ -92,7 +92,7 @@ static Class class_of(Numbers o, uint64_t bits) {
 }
 
 /* How many numbers at the start of a run are of this class. */
-static int64_t stretch(Numbers o, const char *run, int64_t n, Class class) {
+static int64_t stretch(Numbers o, const char *run, int64_t n, MergeClass class) {
   int64_t low = 0;
   while (low < n) {
     int64_t middle = low + (n - low) / 2;
@@ -105,7 +105,7 @@ static int64_t stretch(Numbers o, const char *run, int64_t n, Class class) {
 void merge_runs(Numbers o, const char *from, int64_t na, int64_t nb, char *to) {
   Merge m = {.a = from, .b = from + na * o.size, .to = to, .size = o.size};
   for (int k = 0; k < CLASSES; k++) {
-    Class class = (Class)(o.rev ? CLASSES - 1 - k : k);
+    MergeClass class = (MergeClass)(o.rev ? CLASSES - 1 - k : k);
     na -= m.na = stretch(o, m.a, na, class);
     nb -= m.nb = stretch(o, m.b, nb, class);
     m.falls = o.rev != (o.kind == 'f' && class == NEGATIVE);

@@ -1,6 +1,6 @@
 /*
 ** Opens perilune.mpi. The parts written in Lua get the functions below, which work on the memory
-** that the core's "perilune.rank" functions give. Those that meet return the verdict if it fails.
+** that the core's "perilune.rank" functions give. Those that agree return the verdict if it fails.
 */
 #include <string.h>
 
@@ -16,30 +16,32 @@ static const char *const parts[] = {"src/mpi/call.lua",  "src/mpi/split.lua", "s
 /* The upvalue of each function. The counts are for specs. */
 typedef struct Link {
   int limit;
-  int64_t meetings, sent;
+  int64_t agreements, sent;
 } Link;
 
 static Link *link_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
 
 static const World *check_world(lua_State *L) {
-  const World *w = world_open();
-  if (!w) luaL_error(L, "perilune.mpi: the host has finalized MPI");
+  const char *reason;
+  const World *w = world_open(&reason);
+  if (!w) luaL_error(L, "perilune.mpi: %s", reason);
   return w;
 }
 
 static int give_verdict(lua_State *L, bool agreed, const Verdict *v) {
-  link_of(L)->meetings++;
+  link_of(L)->agreements++;
   lua_pushstring(L, agreed ? NULL : v->text);
   return 1;
 }
 
-/* meet(call, failure, plan) */
-static int meet(lua_State *L) {
+/* agree(call, failure, plan) */
+static int agree(lua_State *L) {
   size_t n;
   Verdict v;
   const char *plan = luaL_optlstring(L, 3, "", &n);
-  Report report = {luaL_checkstring(L, 1), luaL_optstring(L, 2, NULL), .plan = world_hash(plan, n)};
-  return give_verdict(L, world_meet(check_world(L), report, &v), &v);
+  RankReport report = {luaL_checkstring(L, 1), luaL_optstring(L, 2, NULL),
+                       .plan = world_hash(plan, n)};
+  return give_verdict(L, world_agree(check_world(L), report, &v), &v);
 }
 
 static int64_t integer_at(lua_State *L, int table, int key) {
@@ -50,12 +52,12 @@ static int64_t integer_at(lua_State *L, int table, int key) {
 }
 
 /* Reads a table from ranks to {skipped, count}, in units of `size` bytes. */
-static Extent *read_spans(lua_State *L, const World *w, int index, int64_t size) {
-  Extent *spans = lua_newuserdatauv(L, w->size * sizeof *spans, 0);
+static TransferExtent *read_spans(lua_State *L, const World *w, int index, int64_t size) {
+  TransferExtent *spans = lua_newuserdatauv(L, w->size * sizeof *spans, 0);
   for (int rank = 0; rank < w->size; rank++) {
-    spans[rank] = (Extent){0};
+    spans[rank] = (TransferExtent){0};
     if (lua_rawgeti(L, index, rank) == LUA_TTABLE)
-      spans[rank] = (Extent){integer_at(L, -1, 1) * size, integer_at(L, -1, 2) * size};
+      spans[rank] = (TransferExtent){integer_at(L, -1, 1) * size, integer_at(L, -1, 2) * size};
     lua_pop(L, 1);
   }
   return spans;
@@ -104,12 +106,12 @@ static int set_limit(lua_State *L) {
   return 0;
 }
 
-/* Gives the meetings held, and the bytes sent to other ranks, since it was last called. */
+/* Gives the agreements made, and the bytes sent to other ranks, since it was last called. */
 static int traffic(lua_State *L) {
   Link *link = link_of(L);
-  lua_pushinteger(L, link->meetings);
+  lua_pushinteger(L, link->agreements);
   lua_pushinteger(L, link->sent);
-  link->meetings = link->sent = 0;
+  link->agreements = link->sent = 0;
   return 2;
 }
 
@@ -119,7 +121,7 @@ static void set_number_field(lua_State *L, const char *name, int v) {
 }
 
 static void push_link(lua_State *L, const World *w) {
-  static const luaL_Reg functions[] = {{"meet", meet},
+  static const luaL_Reg functions[] = {{"agree", agree},
                                        {"exchange", exchange},
                                        {"gather", gather},
                                        {"merge", merge},

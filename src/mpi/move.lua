@@ -20,7 +20,7 @@ function lib.spans(cuts, unit)
   return spans
 end
 
---- Tuples go field by field.
+--- Tuples go field by field, and complex numbers part by part.
 ---@param how function link.exchange or link.gather
 ---@param x table
 ---@param count integer
@@ -35,6 +35,11 @@ local function transfer(how, x, count, receives, sends)
       fields[key] = transfer(how, stored:field(key), count, receives, sends)
     end
     return pn.zip(fields)
+  end
+  if dtype == "c64" or dtype == "c128" then
+    local stored <close> = x:copy()
+    return pn.complex(transfer(how, stored:real(), count, receives, sends),
+      transfer(how, stored:imag(), count, receives, sends))
   end
   local _ <close>, from, unit = core.readable(x)
   local received, to = core.writable(count, dtype)

@@ -98,21 +98,62 @@ local function extrema(r)
   return also(r, r.d.part, "min", with(r.o, {})), also(r, r.d.part, "max", with(r.o, {}))
 end
 
+local COMPLEX = { f32 = "c64", f64 = "c128" }
+
+-- As in the core, a line whose sum is out of range is summed again, scaled by a power of two. Every
+-- rank has the same sums, so all take the same way.
+local SCALES = {
+  f32 = { terms = 2 ^ -64, least = 2 ^ -80, squares = 2 ^ 90 },
+  f64 = { terms = 2 ^ -512, least = 2 ^ -800, squares = 2 ^ 600 },
+}
+SCALES.c64, SCALES.c128 = SCALES.f32, SCALES.f64
+
+--- Also for a variance, which is real where the mean is not.
 ---@param r mpi.Reduction
 ---@return table
 local function mean(r)
-  return also(r, r.d.part, "+", { dtype = rehearse(r):dtype() }) / (#r.d // lib.product(r.shape))
+  local dtype, n = rehearse(r):dtype(), #r.d // lib.product(r.shape)
+  if r.d.type == "c64" or r.d.type == "c128" then dtype = COMPLEX[dtype] or dtype end
+  local plain, scales = also(r, r.d.part, "+", { dtype = dtype }) / n, SCALES[dtype]
+  if not scales or plain:isfinite():all() then return plain end
+  local scaled = also(r, r.d.part:astype(dtype) * scales.terms, "+", {}) / n
+  return pn.where(plain:isfinite(), plain, scaled * (1 / scales.terms))
 end
 
---- Two passes, as in the core. The sum of the deviations makes up for rounding in the mean.
+--- Two passes. The sum of the deviations makes up for rounding in the mean.
+---@param r mpi.Reduction
+---@return table variance of the scaled elements
+---@return table|number scale
+local function scaled_variance(r)
+  local centre, n = mean(r), #r.d // lib.product(r.shape)
+  local x, scales = r.d.part:astype(centre:dtype()), SCALES[centre:dtype()]
+  local function sum(deviations)
+    local sums = also(r, pn.zip(deviations:abs2(), deviations), "+", {})
+    return sums:field(1), sums:field(2)
+  end
+  local scale, squares, drift = 1, sum(x - centre)
+  if scales and (squares:isinf() | squares:lt(scales.least)):any() then
+    local like = { dtype = squares:dtype(), device = squares:device() }
+    local raised = pn.where(squares:lt(scales.least), scales.squares, pn.ones({}, like))
+    scale = pn.where(squares:isinf(), 1 / scales.squares, raised)
+    squares, drift = sum((x * scale:min(1) - centre * scale:min(1)) * scale:max(1))
+  end
+  local spread = squares - (drift:conj() * (drift / n)):real()
+  return spread:max(0) / (r.o.corrected == false and n or n - 1), scale
+end
+
 ---@param r mpi.Reduction
 ---@return table
 local function variance(r)
-  local centre, n = mean(r), #r.d // lib.product(r.shape)
-  local deviations = r.d.part:astype(centre:dtype()) - centre
-  local sums = also(r, pn.zip(deviations * deviations, deviations), "+", {})
-  local spread = sums:field(1) - sums:field(2) * (sums:field(2) / n)
-  return spread:max(0) / (r.o.corrected == false and n or n - 1)
+  local scaled, scale = scaled_variance(r)
+  return scaled / scale / scale
+end
+
+---@param r mpi.Reduction
+---@return table
+local function deviation(r)
+  local scaled, scale = scaled_variance(r)
+  return scaled:sqrt() / scale
 end
 
 ---@param r mpi.Reduction
@@ -166,15 +207,15 @@ local function fold(r)
     :reshape(r.shape)
 end
 
----@class mpi.Recipe
+---@class mpi.Method
 ---@field across fun(r: mpi.Reduction): table, table? for when the last dimension is reduced
 ---@field op any joins partial results; by default it is the last argument before the options
 ---@field takes integer? arguments before the options
 ---@field tests boolean? it may take a predicate
 ---@field index integer? which result holds indices
 
----@type table<string, mpi.Recipe>
-local RECIPES = {
+---@type table<string, mpi.Method>
+local METHODS = {
   reduce = { across = by_operator, takes = 1 },
   mapreduce = { across = by_operator, takes = 2 },
   sum = { across = by_operator, op = "+" },
@@ -187,7 +228,7 @@ local RECIPES = {
   extrema = { across = extrema },
   mean = { across = mean },
   var = { across = variance },
-  std = { across = function(r) return variance(r):sqrt() end },
+  std = { across = deviation },
   norm = { across = norm },
   findmin = { across = best, op = "findmin", index = 2 },
   findmax = { across = best, op = "findmax", index = 2 },
@@ -228,12 +269,12 @@ end
 
 --- With no elements anywhere, each rank can do all the work.
 ---@param r mpi.Reduction
----@param recipe mpi.Recipe
+---@param method mpi.Method
 ---@return table, table?
-local function reduce_across(r, recipe)
+local function reduce_across(r, method)
   if lib.is_distributed(r.o.init) then lib.refuse "init must be ordinary, as the result is" end
   if #r.d == 0 then return r.run(lib.no_rows(r.d, r.o):reshape(r.d.sizes), r.o) end
-  local a, b = recipe.across(r)
+  local a, b = method.across(r)
   return a:copy(), b and b:copy()
 end
 
@@ -249,32 +290,35 @@ local function count_from_start(r, index)
 end
 
 ---@param d mpi.Array
----@param recipe mpi.Recipe
+---@param method mpi.Method
 ---@param run function
 ---@param op any
 ---@param options any
 ---@return any ...
-local function reduce(d, recipe, run, op, options)
+local function reduce(d, method, run, op, options)
   local o = lib.options(options)
+  for _, name in ipairs { "skipnan", "weights" } do
+    if o[name] then lib.refuse("a distributed array takes no %s; :gather it first", name) end
+  end
   local out, whole = lib.take(o, "out"), o.dims == nil
   local dims, shape, crosses = resolve(d, o.dims)
-  local r = { d = d, o = with(o, { dims = dims }), shape = shape, run = run, op = recipe.op or op }
-  if recipe.index then count_from_start(r, recipe.index) end
-  local a, b = (crosses and reduce_across or reduce_locally)(r, recipe)
+  local r = { d = d, o = with(o, { dims = dims }), shape = shape, run = run, op = method.op or op }
+  if method.index then count_from_start(r, method.index) end
+  local a, b = (crosses and reduce_across or reduce_locally)(r, method)
   if b and out then lib.refuse "a call with two results takes no out" end
   if whole and not out then a, b = a[1], b and b[1] end
   if b ~= nil then return a, b end
-  if recipe.index == 1 and a == 0 then return nil end
+  if method.index == 1 and a == 0 then return nil end
   return lib.deliver(a, out)
 end
 
-for name, recipe in pairs(RECIPES) do
+for name, method in pairs(METHODS) do
   lib.method(name, function(d, ...)
     local args = { ... }
-    local n = recipe.takes or recipe.tests and type(args[1]) == "function" and 1 or 0
+    local n = method.takes or method.tests and type(args[1]) == "function" and 1 or 0
     if select("#", ...) > n + 1 then lib.refuse "too many arguments" end
     local options = args[n + 1]
-    return reduce(d, recipe, function(x, o)
+    return reduce(d, method, function(x, o)
       args[n + 1] = o
       return pn[name](x, table.unpack(args, 1, n + 1))
     end, args[n], options)
@@ -285,7 +329,7 @@ for name, finder in pairs { argmin = "findmin", argmax = "findmax" } do
   lib.method(name, function(d, options)
     local o = lib.options(options)
     local out = lib.take(o, "out")
-    local _, at = reduce(d, RECIPES[finder], pn[finder], nil, o)
+    local _, at = reduce(d, METHODS[finder], pn[finder], nil, o)
     return lib.deliver(out and math.type(at) and pn.full(1, at) or at, out)
   end)
 end
@@ -304,5 +348,5 @@ lib.method("dot", function(d, other, options)
   end
   local function run(x, o) return x:field(1):dot(x:field(2), o) end
   local both = lib.wrap(pn.zip(d.part, lib.align(other, d)), d.cuts)
-  return reduce(both, RECIPES.sum, run, nil, options)
+  return reduce(both, METHODS.sum, run, nil, options)
 end)

@@ -21,7 +21,7 @@ static uint64_t balance(const Transfer *t) {
 }
 
 /* A span is one value of a type of its own: so many full chunks, and the rest. */
-static MPI_Datatype describe(Extent s, MPI_Datatype chunk, int limit) {
+static MPI_Datatype describe(TransferExtent s, MPI_Datatype chunk, int limit) {
   MPI_Datatype type, types[] = {chunk, MPI_BYTE};
   int counts[] = {(int)(s.size / limit), (int)(s.size % limit)};
   MPI_Aint starts[] = {s.start, s.start + s.size - counts[1]};
@@ -31,14 +31,15 @@ static MPI_Datatype describe(Extent s, MPI_Datatype chunk, int limit) {
 }
 
 bool transfer_exchange(const Transfer *t, Verdict *v) {
-  Report report = {t->call, .plan = world_hash(__func__, sizeof __func__), .balance = balance(t)};
-  if (!world_meet(t->world, report, v)) return false;
+  RankReport report = {t->call, .plan = world_hash(__func__, sizeof __func__),
+                       .balance = balance(t)};
+  if (!world_agree(t->world, report, v)) return false;
   int n = t->world->size;
   MPI_Datatype chunk, *types = t->room;
   int *counts = (int *)(types + 2 * n), *zeros = memset(counts + 2 * n, 0, n * sizeof(int));
   MPI_Type_contiguous(t->limit, MPI_BYTE, &chunk);
   for (int k = 0; k < 2 * n; k++) {
-    Extent s = k < n ? t->from.spans[k] : t->to.spans[k - n];
+    TransferExtent s = k < n ? t->from.spans[k] : t->to.spans[k - n];
     counts[k] = s.size > 0;
     types[k] = counts[k] ? describe(s, chunk, t->limit) : MPI_BYTE;
   }
@@ -58,7 +59,7 @@ static int clip(int64_t offset, int limit) {
 static void gather_chunk(const Transfer *t, int64_t first) {
   int *counts = t->room, *starts = counts + t->world->size;
   for (int k = 0; k < t->world->size; k++) {
-    Extent s = t->to.spans[k];
+    TransferExtent s = t->to.spans[k];
     starts[k] = clip(s.start - first, t->limit);
     counts[k] = clip(s.start + s.size - first, t->limit) - starts[k];
   }
@@ -68,9 +69,9 @@ static void gather_chunk(const Transfer *t, int64_t first) {
 
 bool transfer_gather(const Transfer *t, Verdict *v) {
   const World *w = t->world;
-  Extent own = t->to.spans[w->rank], last = t->to.spans[w->size - 1];
-  uint64_t plan = world_hash(t->to.spans, w->size * sizeof(Extent));
-  if (!world_meet(w, (Report){.call = t->call, .plan = plan}, v)) return false;
+  TransferExtent own = t->to.spans[w->rank], last = t->to.spans[w->size - 1];
+  uint64_t plan = world_hash(t->to.spans, w->size * sizeof(TransferExtent));
+  if (!world_agree(w, (RankReport){.call = t->call, .plan = plan}, v)) return false;
   if (own.size) memcpy(t->to.memory + own.start, t->from.memory, (size_t)own.size);
   for (int64_t first = 0; first < last.start + last.size; first += t->limit) gather_chunk(t, first);
   return true;

@@ -5,14 +5,14 @@
 #include "mpi/world.h"
 
 /* The bytes of a buffer that go to one rank, or come from it. */
-typedef struct Extent {
+typedef struct TransferExtent {
   int64_t start, size;
-} Extent;
+} TransferExtent;
 
 /* A buffer, with a span for each rank. */
 typedef struct Side {
   char *memory;
-  Extent *spans;
+  TransferExtent *spans;
 } Side;
 
 typedef struct Transfer {
@@ -25,7 +25,7 @@ typedef struct Transfer {
 
 size_t transfer_room(const World *w);
 
-/* These meet first, and move nothing unless all that is sent is also expected. */
+/* These agree first, and move nothing unless all that is sent is also expected. */
 bool transfer_exchange(const Transfer *t, Verdict *v);
 
 /* Every rank receives all of each rank's `from`. The spans of `to` lie end to end. */

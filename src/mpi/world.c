@@ -21,17 +21,17 @@ static World world;
 static pid_t owner;
 static int exit_status;
 
-/* What a meeting adds up. */
+/* What an agreement adds up. */
 enum { FAILURES, CALLS, PLANS, BALANCE, SUMS };
 
-typedef struct Note {
+typedef struct RankNote {
   char text[NOTE_SIZE];
-} Note;
+} RankNote;
 
 uint64_t world_hash(const void *bytes, size_t n) { return XXH3_64bits(bytes, n); }
 
-static Note hear(const World *w, int rank, const char *own) {
-  Note note = {""};
+static RankNote hear(const World *w, int rank, const char *own) {
+  RankNote note = {""};
   if (rank == w->rank) snprintf(note.text, sizeof note.text, "%s", own);
   MPI_Bcast(note.text, NOTE_SIZE, MPI_CHAR, rank, w->comm);
   return note;
@@ -43,19 +43,19 @@ static int first_rank(const World *w, bool is_candidate) {
   return rank;
 }
 
-static void tell_failure(const World *w, Report report, int failures, Verdict *v) {
+static void tell_failure(const World *w, RankReport report, int failures, Verdict *v) {
   char others[40] = "";
   int rank = first_rank(w, report.failure != NULL);
   if (failures > 1) snprintf(others, sizeof others, " and %d more", failures - 1);
-  Note note = hear(w, rank, report.failure ? report.failure : "");
+  RankNote note = hear(w, rank, report.failure ? report.failure : "");
   snprintf(v->text, sizeof v->text, "rank %d%s: %s", rank, others, note.text);
 }
 
-static void tell_difference(const World *w, Report report, uint64_t call, Verdict *v) {
+static void tell_difference(const World *w, RankReport report, uint64_t call, Verdict *v) {
   uint64_t first = call;
   MPI_Bcast(&first, 1, MPI_UINT64_T, 0, w->comm);
   int rank = first_rank(w, call != first);
-  Note ours = hear(w, 0, report.call), theirs = hear(w, rank, report.call);
+  RankNote ours = hear(w, 0, report.call), theirs = hear(w, rank, report.call);
   snprintf(v->text, sizeof v->text,
            "every rank must make the same calls, but rank 0 %s, and rank %d %s", ours.text, rank,
            theirs.text);
@@ -76,7 +76,7 @@ static void wait_idly(MPI_Request *request) {
 }
 
 /* Hashes that all agree add up to `size` times any one of them. */
-static bool meet(const World *w, Report report, bool leaving, Verdict *v) {
+static bool agree(const World *w, RankReport report, bool leaving, Verdict *v) {
   uint64_t call = world_hash(report.call, strlen(report.call)), size = (uint64_t)w->size;
   uint64_t sums[SUMS] = {report.failure != NULL, call, report.plan, report.balance};
   MPI_Request request;
@@ -91,14 +91,16 @@ static bool meet(const World *w, Report report, bool leaving, Verdict *v) {
   return false;
 }
 
-bool world_meet(const World *w, Report report, Verdict *v) { return meet(w, report, false, v); }
+bool world_agree(const World *w, RankReport report, Verdict *v) {
+  return agree(w, report, false, v);
+}
 
-/* MPI_Finalize calls this first. A rank that has ended spoils every meeting until all have. */
+/* MPI_Finalize calls this first. A rank that has ended spoils every agreement until all have. */
 static int leave(MPI_Comm self, int key, void *value, void *state) {
   Verdict v;
   (void)self, (void)key, (void)value, (void)state;
   fflush(NULL);
-  while (!meet(&world, (Report){.call = ENDED}, true, &v)) continue;
+  while (!agree(&world, (RankReport){.call = ENDED}, true, &v)) continue;
   return MPI_Comm_free(&world.comm);
 }
 
@@ -158,9 +160,23 @@ static void start(void) {
   MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 }
 
-const World *world_open(void) {
+/* Below MPI_THREAD_SERIALIZED, only the thread that started MPI may call it. */
+static bool may_call(void) {
+  int initialized, level, is_main;
+  MPI_Initialized(&initialized);
+  if (!initialized) return true;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  return is_main || level >= MPI_THREAD_SERIALIZED;
+}
+
+const World *world_open(const char **reason) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (is_finalized()) return NULL;
+  *reason = NULL;
+  if (is_finalized()) *reason = "the host has finalized MPI";
+  else if (!may_call())
+    *reason = "only the thread that started MPI may use it; start it with MPI_THREAD_SERIALIZED";
+  if (*reason) return NULL;
   pthread_once(&once, start);
   return &world;
 }

@@ -1,8 +1,14 @@
+/*
+** The first records are summarised under each likely delimiter, and the one that gives the most
+** even rows of numbers is taken. The cells then vote on which columns are numeric, and the header
+** is the record that has words over those. Where that leaves a doubt, loading fails.
+*/
 #include "io/table/form.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "io/table/date.h"
 #include "io/table/numeral.h"
 
 /* The opening ends after so many records, or after so many bytes if it has a few. */
@@ -17,22 +23,38 @@ typedef struct Glance {
   int bare;            /* items with no quotes, or that needed theirs */
   Content first;
   bool gap, first_quoted, bracketed;
-  bool single;   /* the whole line could be one number */
-  bool counting; /* its numbers are ascending years, or are 0, 1, ... after an empty corner */
+  bool first_is_index; /* it is 0 or 1 */
+  bool single;         /* the whole line could be one number */
+  bool is_date;        /* or one date, with a clock or in three words */
+  int counting; /* its numbers, if they are ascending years, or 0, 1, ... after an empty corner */
 } Glance;
 
 typedef struct Opening {
   Records *r;
   const TableOptions *o;
-  Form *form;
-  int *votes;   /* for each column, its numbers less its words; NULL until they are counted */
+  TableForm *form;
   bool numeric; /* there is a number somewhere */
   int count;
   Glance at[MOST_GLANCES];
 } Opening;
 
-static bool is_numeric(const Opening *g, int column) {
-  return g->votes && column < g->form->width && g->votes[column] > 0;
+/* A column with as many numbers as words is numeric. */
+static bool is_numeric(const TableForm *form, int j) {
+  const Votes *v = form->votes && j < form->width ? &form->votes[j] : NULL;
+  return v && v->numbers > 0 && v->numbers >= v->words;
+}
+
+static bool is_styled(const TableForm *form, Token t, Content content) {
+  Date date;
+  if (content == WORD) return form->dated && date_scan(t, &date);
+  return is_numeral(content) && numeral_symbol(t);
+}
+
+static Content content_in(const TableForm *form, int j, Token t) {
+  Content content = numeral_content(t);
+  if (!is_styled(form, t, content)) return content;
+  if (!form->votes || j >= form->width) return PLAIN;
+  return 2 * form->votes[j].styled > form->votes[j].numbers ? PLAIN : WORD;
 }
 
 static bool is_label(Token t) {
@@ -42,34 +64,46 @@ static bool is_label(Token t) {
   return false;
 }
 
-static bool is_counting(const Records *r) {
-  int64_t last = -1, found = 0;
+static int count_series(const Records *r) {
+  int64_t last = -1;
+  int found = 0;
   bool years = true, indices = r->items[0].text.length == 0;
   for (int j = 0; j < r->reach && (years || indices); j++) {
     Word w;
     if (!is_numeral(numeral_content(r->items[j].text))) continue;
-    if (!numeral_read(r->items[j].text, '.', I64, &w)) return false;
+    if (!numeral_read(r->items[j].text, '.', I64, &w)) return 0;
     years &= w.i > last && w.i >= 1800 && w.i <= 2200 && r->items[j].text.length == 4;
     indices &= w.i == j - 1;
     last = w.i;
     found++;
   }
-  return found >= 2 && (years || indices);
+  return years || (indices && found >= 2) ? found : 0;
 }
 
 static void glance_at_item(const Opening *g, Glance *at, int j) {
   Item item = g->r->items[j];
-  Content content = numeral_content(item.text);
-  if (j == 0) at->first = content, at->first_quoted = item.quoted;
+  bool is_sodium = at == g->at && item.text.length == 2 && !memcmp(item.text.at, "Na", 2);
+  Content content = is_sodium ? WORD : content_in(g->form, j, item.text);
+  if (j == 0) {
+    at->first = content;
+    at->first_quoted = item.quoted;
+    at->first_is_index = token_is(item.text, "0") || token_is(item.text, "1");
+  }
   if (item.text.length == 0) return;
   at->filled++;
   at->numbers += is_numeral(content);
-  at->words += content == WORD;
+  at->words += content == WORD || (content == MARKER && g->r->count == 1);
   at->bare += !item.quoted || (content != WORD && memchr(item.text.at, ',', item.text.length));
-  if (content != WORD || !is_numeric(g, j)) return;
+  if (content != WORD || !is_numeric(g->form, j)) return;
   at->clashes++;
   at->labels += is_label(item.text);
   at->bracketed |= *item.text.at == '(' || *item.text.at == '[';
+}
+
+/* "Jan 1200" and "2024-03-09 10" are more likely rows of two cells. */
+static bool is_spaced_date(const Records *r) {
+  Date date;
+  return (r->count > 2 || memchr(r->whole.at, ':', r->whole.length)) && date_scan(r->whole, &date);
 }
 
 static void read_opening(Opening *g) {
@@ -84,7 +118,8 @@ static void read_opening(Opening *g) {
     *at = (Glance){r->line, r->next_line, r->count, r->reach, .gap = r->gap};
     for (int j = 0; j < r->reach; j++) glance_at_item(g, at, j);
     at->single = numeral_content(r->whole) >= PLAIN;
-    at->counting = g->votes && is_counting(r);
+    at->is_date = is_spaced_date(r);
+    at->counting = g->form->votes ? count_series(r) : 0;
     g->numeric |= at->numbers > 0;
     bytes += r->whole.length;
   }
@@ -123,16 +158,51 @@ static int64_t merit(Opening *g, char delimiter) {
   return delimiter == ' ' ? 0 : split;
 }
 
+static bool mostly_splits(const Opening *g) {
+  int split = 0;
+  for (int k = 0; k < g->count; k++) split += g->at[k].count > 1;
+  return 2 * split > g->count;
+}
+
+static bool holds_only_dates(const Opening *g) {
+  for (const Glance *at = g->at; at < g->at + g->count; at++)
+    if (at->numbers > 0 && !at->is_date) return false;
+  return g->numeric;
+}
+
+/* Whether the spaces, which the opening was last split at, are those of text like "Route 12", or of
+   dates. Rows of numbers alone are not. Others are if another delimiter splits them too, or if they
+   are under a single name. In a .txt file either must show in the first line. */
+static bool spaces_are_text(const Opening *g, bool rival_splits, bool rival_splits_first) {
+  int width;
+  bool headed = false;
+  find_width(g, &width);
+  if (holds_only_dates(g)) return true;
+  for (const Glance *at = g->at; at < g->at + g->count; at++) {
+    if (at->count == width && at->words == 0) return false;
+    headed |= at->count == width && at->numbers == 0;
+  }
+  bool named = g->at[0].numbers == 0;
+  if (g->o->usual == ' ') return rival_splits && rival_splits_first && named;
+  return rival_splits || (named && g->at[0].count == 1 && !headed);
+}
+
 /* Of equals, the one that is rarer in text wins. */
 static char choose_delimiter(Opening *g) {
   char best = ',';
   int64_t most = 0;
-  for (const char *c = "\t;|, "; *c && !g->r->declared; c++) {
-    if (*c == ' ' && best == g->o->usual && best == '\t' && most > MOST_GLANCES) break;
+  bool splits = false, splits_first = false;
+  for (const char *c = "\t;|,"; *c; c++) {
     int64_t m = merit(g, *c);
-    if (m > most) most = m, best = *c;
+    if (g->r->declared) return g->r->declared;
+    if (m <= most) continue;
+    most = m;
+    best = *c;
+    splits = mostly_splits(g);
+    splits_first = g->at[0].count == g->at[g->count - 1].count;
   }
-  return g->r->declared ? g->r->declared : best;
+  if (best == '\t' && g->o->usual == '\t' && most > MOST_GLANCES) return best;
+  return merit(g, ' ') > most && !spaces_are_text(g, splits, splits_first) ? ' ' : best;
 }
 
 /* The first record that a guessed delimiter splits, if every row could as well be one number and no
@@ -161,18 +231,20 @@ static bool settle_delimiter(Opening *g) {
               split->line, r->delimiter);
 }
 
-/* A column with as many numbers as words is numeric. */
 static bool count_votes(Opening *g) {
   Records *r = g->r;
-  Form *form = g->form;
-  if (!(g->votes = context_zalloc(r->cx, sizeof *g->votes * (size_t)form->width))) return false;
+  TableForm *form = g->form;
+  if (!(form->votes = context_zalloc(r->cx, sizeof(Votes) * (size_t)form->width))) return false;
   records_rewind(r, g->at[0].line);
   for (const Glance *at = g->at; at < g->at + g->count && records_next(r); at++) {
     if (r->count != form->width || (g->numeric && at->numbers == 0)) continue;
     form->reach = (int)max64(form->reach, r->reach);
     for (int j = 0; j < r->reach; j++) {
       Content content = numeral_content(r->items[j].text);
-      g->votes[j] += is_numeral(content) ? MOST_GLANCES + 1 : content == WORD ? -MOST_GLANCES : 0;
+      bool styled = is_styled(form, r->items[j].text, content);
+      form->votes[j].numbers += styled || is_numeral(content);
+      form->votes[j].styled += styled;
+      form->votes[j].words += !styled && content == WORD;
     }
   }
   read_opening(g);
@@ -183,14 +255,27 @@ static bool fits(const Opening *g, const Glance *at) {
   return form_fits(g->form, at->count, at->reach);
 }
 
+/* R and pandas leave the corner empty, above the names of the rows. Their other names are words, or
+   have quotes that the numbers below lack. */
+static bool has_empty_corner(const Opening *g) {
+  const Glance *at = g->at;
+  if (g->count < 2 || at->first != MISSING || at->filled != g->form->width - 1) return false;
+  for (int k = 1; k < g->count && !at->first_quoted; k++)
+    if (at[k].first == MISSING) return false;
+  return (at->numbers == 0 && at->words == at->filled) || (at->bare == 0 && at[1].bare > 0);
+}
+
 /* Names that look like numbers are told by their quotes, where the next row has none. */
 static bool is_heading(const Opening *g, int k) {
   const Glance *at = &g->at[k];
   if (!fits(g, at) || at->filled == 0) return false;
+  if (k == 0 && has_empty_corner(g) &&
+      (at[1].first_is_index || (at->first_quoted && at[1].bare > 0)))
+    return true;
   if (at->bare == 0 && k + 1 < g->count && at[1].bare >= at[1].numbers && at[1].numbers > 0 &&
       at->filled >= at[1].filled)
     return k == 0 || at->numbers == 0;
-  return at->numbers == 0 ? at->clashes > 0 : at->counting && at->clashes > 0;
+  return at->numbers == 0 ? at->clashes > 0 : at->counting >= 2 && at->clashes > 0;
 }
 
 /* A title, or a line such as "Samples,12". */
@@ -216,7 +301,7 @@ static bool precedes_heading(const Opening *g, int k, int head) {
 
 static bool is_title(const Opening *g, const Glance *at) {
   return !fits(g, at) && at->words > 0 &&
-         (at->numbers == 0 || (at->first == WORD && is_numeric(g, 0)));
+         (at->numbers == 0 || (at->first == WORD && is_numeric(g->form, 0)));
 }
 
 static bool outranks(const Opening *g, const Glance *at, int head) {
@@ -244,11 +329,14 @@ static int pass_preamble(const Opening *g, int *head) {
   return k;
 }
 
-static bool names_a_column(const TableOptions *o) {
-  for (int k = 0; k < o->columns.count + o->categories.count; k++)
-    if ((k < o->columns.count ? o->columns.at[k] : o->categories.at[k - o->columns.count]).name.at)
-      return true;
+static bool holds_name(const ColumnList *list) {
+  for (int k = 0; k < list->count; k++)
+    if (list->at[k].name.at) return true;
   return false;
+}
+
+static bool names_a_column(const TableOptions *o) {
+  return holds_name(&o->columns) || holds_name(&o->categories) || holds_name(&o->dates);
 }
 
 static bool doubt_header(const Opening *g, const Glance *at, const char *detail) {
@@ -264,17 +352,26 @@ static bool doubt_clash(const Opening *g, const Glance *at) {
   records_rewind(r, at->line);
   bool read = records_next(r);
   for (int j = 0; read && j < r->reach && !*detail; j++)
-    if (is_numeric(g, j) && numeral_content(r->items[j].text) == WORD)
+    if (is_numeric(g->form, j) && content_in(g->form, j, r->items[j].text) == WORD)
       snprintf(detail, sizeof detail, ", column %d: %s is not a number, but others beside it are",
                j + 1, token_name(r->items[j].text).at);
   return doubt_header(g, at, detail);
 }
 
+/* Whether its numbers could be names: a series that the next row is not, or the only year. */
+static bool could_name(const Opening *g, const Glance *at) {
+  const Glance *end = g->at + g->count;
+  if (!at->counting || at->first > WORD || at + 1 == end) return false;
+  if (at->counting >= 2) return at[1].counting < 2;
+  for (const Glance *row = at + 1; row < end; row++)
+    if (row->counting) return false;
+  return true;
+}
+
 /* With no header so far, the first row may be one, or the title before it may be one gone wrong. */
 static bool reconsider(Opening *g, int *first, int *head) {
   const Glance *at = &g->at[*first], *before = at - (*first > 0);
-  bool doubtful = at->clashes > 0 ||
-                  (at->counting && at->first <= WORD && *first + 1 < g->count && !at[1].counting);
+  bool doubtful = at->clashes > 0 || could_name(g, at) || (*first == 0 && has_empty_corner(g));
   bool named =
       before != at && *head == NOWHERE && before->numbers == 0 && before->reach > 1 && !at->gap;
   if (named && before->count == g->form->width - 1 && (at->first_quoted || at->first == WORD))
@@ -304,7 +401,7 @@ static bool find_header(Opening *g) {
   if (!g->numeric && !begin_words(g, &first, &head)) return false;
   if (g->numeric && first < g->count && !is_full(g, head) && !reconsider(g, &first, &head))
     return false;
-  g->form->first_line = first < g->count ? g->at[first].line : g->at[g->count - 1].next_line;
+  g->form->first_line = first > 0 ? g->at[first - 1].next_line : 1;
   g->form->header_line = head == NOWHERE ? 0 : g->at[head].line;
   g->form->skipped = first - (head != NOWHERE);
   return true;
@@ -328,9 +425,9 @@ static void choose_header(const Opening *g) {
 }
 
 /* The last comment before the rows names them, if it has their width. */
-static void try_comment(Records *r, Form *form) {
+static void try_comment(Records *r, TableForm *form) {
   records_rewind(r, 1);
-  if (!records_next(r) || r->line != form->first_line || !r->last_comment) return;
+  if (!records_next(r) || r->line < form->first_line || !r->last_comment) return;
   r->uncomment = r->last_comment;
   records_rewind(r, r->uncomment);
   form->commented = records_next(r) && r->line == r->uncomment &&
@@ -340,28 +437,50 @@ static void try_comment(Records *r, Form *form) {
   r->uncomment = 0;
 }
 
+/* A line that begins like a comment is a row if it fits the table. One with no number must also
+   have no space after its mark. */
+static bool comment_is_row(const Records *r) {
+  if (r->reach == 0 || !form_fits(r->form, r->count, r->reach)) return false;
+  Token first = r->items[0].text;
+  size_t marks = 0;
+  int numbers = 0;
+  while (marks < first.length && first.at[marks] == *first.at) marks++;
+  for (int j = 0; j < r->reach; j++) {
+    Content content = content_in(r->form, j, r->items[j].text);
+    if (is_numeric(r->form, j) && (content == WORD || j == 0)) return false;
+    numbers += is_numeral(content);
+  }
+  if (marks == first.length) return numbers > 0 && r->delimiter != ' ' && r->count > 1;
+  return numbers > 0 || (marks == 1 && first.at[1] != ' ');
+}
+
 static bool find(Opening *g) {
-  Form *form = g->form;
+  TableForm *form = g->form;
   int64_t header = g->o->header;
   if (!settle_delimiter(g) || !records_ok(g->r)) return false;
   find_width(g, &form->width);
   if (g->count > 0 && (!count_votes(g) || !records_ok(g->r))) return false;
-  form->first_line = g->count > 0 ? g->at[0].line : header + 1;
+  form->first_line = header + 1;
   if (header > 0) choose_header(g);
   if (form->width == 0)
-    return !g->r->broken && fail(g->r->cx, "line 1: the file is empty, or holds no rows");
+    return !g->r->broken &&
+           fail(g->r->cx, "line 1: the file is empty, or holds no rows (a line that begins with # "
+                          "or %% is a comment, unless a row shows otherwise)");
   if (header < 0 && !find_header(g)) return false;
+  g->r->form = form;
+  g->r->is_row = comment_is_row;
   if (!form->header_line && header != 0) try_comment(g->r, form);
   return !g->r->broken;
 }
 
-bool form_find(Records *r, const TableOptions *o, Form *form) {
+bool form_find(Records *r, const TableOptions *o, TableForm *form) {
   Opening *g = context_alloc(r->cx, sizeof *g);
   if (!g) return false;
-  *form = (Form){0};
-  g->r = r, g->o = o, g->form = form, g->votes = NULL;
+  *form = (TableForm){.dated = o->all_dates || o->dates.count > 0};
+  g->r = r;
+  g->o = o;
+  g->form = form;
   bool ok = find(g);
-  free(g->votes);
   free(g);
   return ok;
 }

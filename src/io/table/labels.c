@@ -5,14 +5,14 @@
 
 #include "base/hash.h"
 
-typedef struct Label {
+typedef struct CategoryLabel {
   int64_t code; /* 0 in a free slot */
   size_t at, length;
-} Label;
+} CategoryLabel;
 
-static Label *find(const Labels *l, Token t) {
+static CategoryLabel *find(const Labels *l, Token t) {
   for (uint64_t k = hash_bytes(t.at, t.length, 0);; k++) {
-    Label *slot = &l->slots[k & (uint64_t)(l->room - 1)];
+    CategoryLabel *slot = &l->slots[k & (uint64_t)(l->room - 1)];
     if (!slot->code ||
         (slot->length == t.length && !memcmp(l->texts.at + slot->at, t.at, t.length)))
       return slot;
@@ -21,7 +21,7 @@ static Label *find(const Labels *l, Token t) {
 
 static bool grow(Context *cx, Labels *l) {
   int64_t had = l->room, room = had ? 2 * had : 4;
-  Label *old = l->slots, *slots = context_zalloc(cx, sizeof *slots * (size_t)room);
+  CategoryLabel *old = l->slots, *slots = context_zalloc(cx, sizeof *slots * (size_t)room);
   if (!slots) return false;
   l->slots = slots;
   l->room = room;
@@ -33,12 +33,12 @@ static bool grow(Context *cx, Labels *l) {
 
 int64_t labels_code(Context *cx, Labels *l, Token text) {
   if (2 * l->count >= l->room && !grow(cx, l)) return 0;
-  Label *slot = find(l, text);
+  CategoryLabel *slot = find(l, text);
   if (slot->code) return slot->code;
   text_bytes(&l->texts, &(int64_t){(int64_t)text.length}, sizeof(int64_t));
   text_bytes(&l->texts, text.at, text.length);
   if (!text_check(cx, &l->texts)) return 0;
-  *slot = (Label){++l->count, l->texts.length - text.length, text.length};
+  *slot = (CategoryLabel){++l->count, l->texts.length - text.length, text.length};
   return l->count;
 }
 

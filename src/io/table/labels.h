@@ -6,7 +6,7 @@
 
 typedef struct Labels {
   Text texts; /* in order, each an i64 length and its bytes */
-  struct Label *slots;
+  struct CategoryLabel *slots;
   int64_t count, room;
 } Labels;
 

@@ -1,33 +1,57 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/watch.h"
-#include "io/blame.h"
+#include "io/table/date.h"
+#include "io/table/guard.h"
 #include "io/table/labels.h"
 #include "io/table/survey.h"
 
+/* What gzip makes of a table, for reports of progress. */
+enum { USUAL_RATIO = 3 };
+
 typedef struct Loader {
-  Survey s;
+  TableSurvey s;
   Labels *labels; /* for each kept column, if any is coded */
   Text label;
+  Scalar type;
+  Word markers[MAX_MARKERS]; /* the numbers among the option missing */
+  int marker_count;
 } Loader;
 
 static bool changed(Loader *l) { return fail(l->s.cx, "the file changed while it was being read"); }
 
-static bool refuse_value(Survey *s, int j) {
-  Scalar type = s->o->type;
-  return survey_refuse(s, s->records.line, j, "does not fit %s%s", scalar_names[type],
-                       type == F64 ? "" : "; give another dtype, or load f64 and use :astype");
+static bool refuse_long(TableSurvey *s) {
+  return survey_refuse(
+      s, s->columns[s->long_column].long_integer, s->long_column,
+      "would be rounded in f64, and no one type of integer holds every cell; give dtype = "
+      "\"f64\" to accept that, or load this column apart, with the option columns");
 }
 
-/* As a label, only an empty cell and NA are missing: "null" and "n/a" may be answers. */
+static bool refuse_value(Loader *l, int j) {
+  TableSurvey *s = &l->s;
+  if (s->long_column >= 0) return refuse_long(s);
+  return survey_refuse(s, s->records.line, j, "does not fit %s%s", scalar_names[l->type],
+                       l->type == F64 ? "" : "; give another dtype, or load f64 and use :astype");
+}
+
+static bool read_missing(Loader *l, int j, Word *w) {
+  if (!is_float(l->type)) return refuse_value(l, j);
+  *w = word_real(l->type, NAN);
+  return true;
+}
+
+/* As a label, only an empty cell and a bare NA are missing: "null" and "n/a" may be answers. */
 static bool read_code(Loader *l, int k, Item item, Word *w) {
-  Survey *s = &l->s;
-  Scalar type = s->o->type;
-  bool missing = item.text.length == 0 || (item.text.length == 2 && !memcmp(item.text.at, "NA", 2));
-  if (missing) return numeral_read(item.text, '.', type, w) || refuse_value(s, s->kept[k]);
+  TableSurvey *s = &l->s;
+  Scalar type = l->type;
+  if (item.text.length == 0 ||
+      (!item.quoted && item.text.length == 2 && !memcmp(item.text.at, "NA", 2)))
+    return read_missing(l, s->kept[k], w);
   l->label.length = 0;
   item_copy(item, &l->label);
   if (!text_check(s->cx, &l->label)) return false;
+  l->label.length = guard_remove(l->label.at, l->label.length);
   int64_t code = labels_code(s->cx, &l->labels[k], (Token){l->label.at, l->label.length});
   uint64_t most = type == F64 ? UINT64_MAX : type == F32 ? 1 << 24 : scalar_highest(type).u;
   *w = is_float(type) ? word_real(type, (double)code) : (Word){.i = code};
@@ -37,18 +61,54 @@ static bool read_code(Loader *l, int k, Item item, Word *w) {
                                 scalar_names[type]));
 }
 
+static bool read_date(Loader *l, int j, Token t, Word *w) {
+  TableSurvey *s = &l->s;
+  Date date;
+  double seconds;
+  if (s->long_column >= 0) return refuse_long(s);
+  if (!date_scan(t, &date))
+    return numeral_content(t) <= MARKER || token_is(t, "NaT") || token_is(t, "NaN")
+               ? read_missing(l, j, w)
+               : survey_refuse(s, s->records.line, j,
+                               "is not a date; mend it, or list it in the option missing");
+  if (!date_seconds(&date, s->columns[j].day_first, &seconds))
+    return survey_refuse(s, s->records.line, j, "is an impossible date%s",
+                         date.unordered && s->o->order ? " with this dayfirst" : "");
+  if (l->type == F64) w->f64 = seconds;
+  else if (l->type == I64 && date.fraction == 0) w->i = (int64_t)seconds;
+  else
+    return survey_refuse(s, s->records.line, j, "does not fit %s; dates need dtype = \"f64\"",
+                         scalar_names[l->type]);
+  return true;
+}
+
+/* A marker that is a number matches however it is spelt: -999 is also -999.00. */
+static void read_markers(Loader *l) {
+  const TokenList *missing = &l->s.o->missing;
+  for (int k = 0; k < missing->count; k++)
+    l->marker_count += numeral_read(missing->at[k], '.', l->type, &l->markers[l->marker_count]);
+}
+
+static bool read_number(Loader *l, int j, Token t, Word *w) {
+  if (!numeral_read(t, l->s.decimal, l->type, w)) return refuse_value(l, j);
+  for (int k = 0; k < l->marker_count; k++)
+    if (w->u == l->markers[k].u) return read_missing(l, j, w);
+  return true;
+}
+
 static bool read_value(Loader *l, int k, Word *w) {
-  Survey *s = &l->s;
+  TableSurvey *s = &l->s;
   int j = s->kept[k];
   if (j >= s->records.count) return changed(l);
   const Item *item = &s->records.items[j];
   if (l->labels && s->columns[j].coded) return read_code(l, k, *item, w);
-  return numeral_read(item->text, s->decimal, s->o->type, w) || refuse_value(s, j);
+  return (s->columns[j].dated ? read_date : read_number)(l, j, item->text, w);
 }
 
 static bool read_rows(Loader *l, char *values) {
-  Survey *s = &l->s;
-  int size = scalar_size(s->o->type);
+  TableSurvey *s = &l->s;
+  int size = scalar_size(l->type);
+  read_markers(l);
   records_rewind(&s->records, s->form.first_line);
   for (int64_t i = 0; i < s->rows; i++) {
     if (!records_next(&s->records)) return records_ok(&s->records) && changed(l);
@@ -90,13 +150,14 @@ static Array *pack_names(const Loader *l) {
 }
 
 static bool read_table(Loader *l, Table *t) {
-  Survey *s = &l->s;
+  TableSurvey *s = &l->s;
   if (!form_find(&s->records, s->o, &s->form) || !survey_rows(s) || !survey_choose(s)) return false;
   if (s->o->categories.count &&
       !(l->labels = context_zalloc(s->cx, sizeof(Labels) * (size_t)s->count)))
     return false;
   Shape shape = {2, {s->rows, s->count}};
-  if (!(t->values = array_new(s->cx, NULL, type_of(s->o->type), &shape))) return false;
+  l->type = s->long_column < 0 ? s->o->type : s->past_i64 ? U64 : I64;
+  if (!(t->values = array_new(s->cx, NULL, type_of(l->type), &shape))) return false;
   if (s->rows > 0 && !read_rows(l, array_memory(t->values, 0))) return false;
   return !s->o->names || (t->names = pack_names(l));
 }
@@ -105,21 +166,24 @@ static void release(Loader *l) {
   for (int k = 0; l->labels && k < l->s.count; k++) labels_free(&l->labels[k]);
   free(l->labels);
   text_free(&l->label);
+  free(l->s.form.votes);
   free(l->s.kept);
   free(l->s.columns);
   text_free(&l->s.names);
   records_close(&l->s.records);
 }
 
-bool table_load(Context *cx, const char *path, const TableOptions *o, Table *t) {
+bool table_load(Input *in, const TableOptions *o, Table *t) {
+  Context *cx = in->cx;
   Loader l = {.s = {.cx = cx, .o = o}};
   *t = (Table){0};
-  if (!records_open(&l.s.records, cx, path)) return false;
-  watch_begin(cx, "load", 2 * (double)l.s.records.size);
+  if (!records_open(&l.s.records, in)) return false;
+  l.s.records.missing = o->missing;
+  watch_begin(cx, "load",
+              2 * (double)(in->inflated ? in->size / DEFLATE_RATIO * USUAL_RATIO : in->size));
   bool ok = read_table(&l, t);
   ok = watch_end(cx) && ok;
-  if (ok) survey_report(&l.s, path);
-  else name_file(cx, path);
+  if (ok) survey_report(&l.s, in->path);
   release(&l);
   return ok;
 }

@@ -4,23 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* 10^19 and 5^27 fit 64 bits. */
-enum { LONGEST_NUMBER = 1100, LONGEST_UNIT = 8, EXACT_DIGITS = 19, EXACT_POWER = 27 };
+enum { LONGEST_NUMBER = 1100 };
+
+/* 10^19 and 5^27 fit 64 bits, and 10^15 fits 53. */
+enum { EXACT_DIGITS = 19, EXACT_POWER = 27, SAFE_DIGITS = 15 };
 
 typedef struct Numeral {
   const char *at, *end;     /* what is left to read */
   const char *first, *last; /* the digits before the exponent, with their marks */
   uint64_t digits;          /* which wrap, past EXACT_DIGITS */
   int count, whole;         /* of the digits, and of those before the decimal mark */
-  int power;
+  int power, symbol;
   bool negative, marked, grouped, scaled;
 } Numeral;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 static bool sees(const Numeral *n, char c) { return n->at < n->end && *n->at == c; }
 
 static bool take(Numeral *n, const char *word) {
+  if (!sees(n, *word)) return false;
   size_t length = strlen(word);
   bool found = (size_t)(n->end - n->at) >= length && memcmp(n->at, word, length) == 0;
   if (found) n->at += length;
@@ -31,6 +33,40 @@ static bool take(Numeral *n, const char *word) {
 static inline bool take_sign(Numeral *n) {
   if (sees(n, '-') || sees(n, '+')) return *n->at++ == '-';
   return sees(n, '\xe2') && take(n, "\xe2\x88\x92");
+}
+
+/* The lone bytes are the euro and the pound of Windows-1252. */
+static const char *const symbols[] = {"%",   "R$", "US$", "$", "€", "£", "¥", "￥", "₹",    "₩",
+                                      "₽", "₺",  "₪",   "₫", "₴", "₦", "₱", "฿",  "\x80", "\xa3"};
+static const char *const spaces[] = {" ", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
+
+static bool take_last(Numeral *n, const char *word) {
+  size_t length = strlen(word);
+  bool found = (size_t)(n->end - n->at) >= length && memcmp(n->end - length, word, length) == 0;
+  if (found) n->end -= length;
+  return found;
+}
+
+/* Takes a symbol, and a space between it and the digits, from one end. */
+static bool take_symbol(Numeral *n, bool (*take_from_end)(Numeral *, const char *)) {
+  for (int k = 0; k < COUNT_OF(symbols) && !n->symbol; k++)
+    if (take_from_end(n, symbols[k])) n->symbol = k + 1;
+  for (int k = 0; k < COUNT_OF(spaces) && n->symbol; k++)
+    if (take_from_end(n, spaces[k])) break;
+  return n->symbol;
+}
+
+/* The minus of -$5 may also follow the symbol. */
+static inline void take_affixes(Numeral *n) {
+  const char *start = n->at;
+  n->negative = take_sign(n);
+  if (n->at == n->end) return;
+  bool has_sign = n->at > start;
+  if (!is_digit(n->end[-1])) {
+    if (is_digit(*n->at) || *n->at == '.') take_symbol(n, take_last);
+  } else if (!is_digit(*n->at) && take_symbol(n, take) && !has_sign) {
+    n->negative = take_sign(n);
+  }
 }
 
 static inline int take_digits(Numeral *n) {
@@ -75,7 +111,7 @@ static bool take_exponent(Numeral *n) {
 static inline bool scan(Token t, char decimal, Numeral *n) {
   *n = (Numeral){.at = t.at, .end = t.at + t.length};
   if (t.length > LONGEST_NUMBER) return false;
-  n->negative = take_sign(n);
+  take_affixes(n);
   n->first = n->at;
   int leading = take_digits(n);
   bool may_group = n->at < n->end && *n->at != decimal && leading >= 1 && leading <= 3;
@@ -101,21 +137,43 @@ static bool is_missing(Token t) {
          token_is(t, "NULL");
 }
 
+static bool is_marker(Token t) {
+  size_t stars = 0;
+  while (stars < t.length && t.at[stars] == '*') stars++;
+  return stars == t.length || token_is(t, "?") || token_is(t, "-") || token_is(t, ".") ||
+         token_is(t, "--");
+}
+
 /* Whether its decimal mark could as well be setting thousands apart. */
 static bool could_group(const Numeral *n) {
   return !n->grouped && !n->scaled && n->whole >= 1 && n->whole <= 3 && n->count == n->whole + 3 &&
          *n->first != '0';
 }
 
+/* Only NA, NaN, Inf, R$ and the like begin with a letter. */
+static bool begins_word(char c) {
+  return (c | 32) >= 'a' && (c | 32) <= 'z' && !strchr("inru", c | 32);
+}
+
 Content numeral_content(Token t) {
   Numeral n;
   double v;
+  if (t.length == 0) return MISSING;
+  if (begins_word(*t.at)) return WORD;
   bool pointed = scan(t, '.', &n);
   if (pointed && n.marked) return could_group(&n) ? POINT_OR_GROUP : POINTED;
   if (pointed && !n.grouped) return PLAIN;
   if (scan(t, ',', &n)) return !pointed ? COMMAED : n.marked ? COMMA_OR_GROUP : PLAIN;
   if (pointed) return POINTED;
-  return is_missing(t) ? MISSING : read_special(t, &v) ? SPECIAL : WORD;
+  if (is_missing(t)) return MISSING;
+  return is_marker(t) ? MARKER : read_special(t, &v) ? SPECIAL : WORD;
+}
+
+int numeral_symbol(Token t) {
+  if (is_digit(t.at[*t.at == '-']) && is_digit(t.at[t.length - 1])) return 0;
+  Numeral n = {.at = t.at, .end = t.at + t.length};
+  take_affixes(&n);
+  return n.symbol;
 }
 
 /* As C reads it in any locale: digits, and a power of ten. */
@@ -177,40 +235,33 @@ bool numeral_read(Token t, char decimal, Scalar type, Word *w) {
   bool finite = scan(t, decimal, &n);
   if (!is_float(type)) return finite && read_integer(&n, type, w);
   if (finite) v = real_value(&n);
-  else if (!is_missing(t) && !read_special(t, &v)) return false;
+  else if (!is_missing(t) && !is_marker(t) && !read_special(t, &v)) return false;
   *w = type == F64 ? (Word){.f64 = v} : word_real(F32, v);
   return !finite || !isinf(type == F64 ? v : w->f32);
 }
 
-/* The lone bytes are the euro and the pound of Windows-1252. */
+Scalar numeral_exact_type(Token t, Content content) {
+  Numeral n;
+  Word w;
+  char decimal = content == COMMAED ? ',' : '.';
+  if (t.length <= SAFE_DIGITS || memchr(t.at, decimal, t.length) || !scan(t, decimal, &n) ||
+      n.scaled)
+    return F64;
+  if (read_integer(&n, I64, &w)) return (__int128_t)(double)w.i != w.i ? I64 : F64;
+  return read_integer(&n, U64, &w) && (__uint128_t)(double)w.u != w.u ? U64 : F64;
+}
+
 static bool take_ornament(Numeral *n) {
-  static const char *const ornaments[] = {"$",    "R$",   "€",    "£",    "¥",    "₹", "\x80",
-                                          "\xa3", "USD ", "EUR ", "GBP ", "CHF ", "−", "\xc2\xa0"};
-  if (n->at < n->end && *n->at && strchr("(<>~'=\"-+, ", *n->at)) return n->at++, true;
+  static const char *const ornaments[] = {"USD ", "EUR ", "GBP ", "CHF ", "\xc2\xa0"};
+  if (n->at < n->end && *n->at && strchr("(<>~'=\", ", *n->at)) return n->at++, true;
   for (int k = 0; k < COUNT_OF(ornaments); k++)
     if (take(n, ornaments[k])) return true;
   return false;
 }
 
-/* What follows the last digit. */
-static Token suffix(Token t) {
-  size_t n = 0;
-  while (n < t.length && !is_digit(t.at[t.length - n - 1])) n++;
-  return (Token){t.at + t.length - n, n};
-}
-
-static bool has_wide_digit(Token t) {
-  const char *p = memmem(t.at, t.length, "\xef\xbc", 2);
-  return p && p - t.at <= 3 && p + 2 < t.at + t.length && (p[2] & 0xf0) == 0x90;
-}
-
-bool numeral_is_dressed(Token t, Token other) {
-  Token unit = suffix(t), others = suffix(other);
-  Numeral n = {.at = t.at, .end = unit.at};
+bool numeral_is_dressed(Token t) {
+  Numeral n = {.at = t.at, .end = t.at + t.length};
   while (take_ornament(&n)) continue;
-  Content content = numeral_content((Token){n.at, (size_t)(n.end - n.at)});
-  if (content < PLAIN || unit.length > LONGEST_UNIT) return has_wide_digit(t);
-  if (unit.length > 1 && memchr(unit.at + 1, ' ', unit.length - 1)) return false;
-  if (content != PLAIN || unit.length == 0 || !is_letter(*unit.at)) return true;
-  return unit.length == others.length && memcmp(unit.at, others.at, unit.length) == 0;
+  while (take_last(&n, ")") || take_last(&n, "\"") || take_last(&n, "-")) continue;
+  return numeral_content((Token){n.at, (size_t)(n.end - n.at)}) >= PLAIN;
 }

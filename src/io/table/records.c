@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/watch.h"
-#include "io/blame.h"
 
 /* A fuzzer's inputs are short, and must be cut too. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -28,14 +26,16 @@ static void *malformed(Records *r, const char *reason) {
 
 static bool read_mark(Records *r) {
   char mark[4] = {0};
-  size_t n = fread(mark, 1, sizeof mark, r->file);
+  int64_t n = input_read(r->in, mark, sizeof mark);
+  if (n < 0) return false;
   bool little = !memcmp(mark, "\xff\xfe", 2), big = !memcmp(mark, "\xfe\xff", 2);
   if (!memcmp(mark, "PK\3\4", 4) || !memcmp(mark, "\xd0\xcf\x11\xe0", 4))
     return break_off(r, "this is a workbook or an archive, not text; export it as CSV");
-  if (!memcmp(mark, "\x1f\x8b", 2)) return break_off(r, "the file is compressed; gunzip it first");
+  if (!memcmp(mark, "\x1f\x8b", 2))
+    return break_off(r, "the file is compressed; give format = \"csv.gz\"");
   r->start = little || big ? 2 : !memcmp(mark, "\xef\xbb\xbf", 3) ? 3 : 0;
   if (!little && !big)
-    return !memchr(mark, 0, n) ||
+    return !memchr(mark, 0, (size_t)n) ||
            break_off(r, "this is not text, or is UTF-16 with no byte order mark; save it as UTF-8");
   iconv_t decoder = iconv_open("UTF-8", little ? "UTF-16LE" : "UTF-16BE");
   if ((intptr_t)decoder == -1) return break_off(r, "the host cannot decode UTF-16");
@@ -43,40 +43,44 @@ static bool read_mark(Records *r) {
   return true;
 }
 
-bool records_open(Records *r, Context *cx, const char *path) {
-  *r = (Records){.cx = cx};
-  if (!(r->file = file_open(cx, path, &r->size))) return blame_errno(cx, path);
-  if (read_mark(r)) return true;
-  name_file(cx, path);
-  records_close(r);
-  return false;
+bool records_open(Records *r, Input *in) {
+  *r = (Records){.cx = in->cx, .in = in};
+  return read_mark(r);
 }
 
 void records_close(Records *r) {
-  fclose(r->file);
   if (r->decoder) iconv_close(r->decoder);
   text_free(&r->buffer);
   free(r->items);
 }
 
 void records_rewind(Records *r, int64_t line) {
-  if (fseek(r->file, r->start, SEEK_SET) != 0) break_off(r, strerror(errno));
-  r->at = r->buffer.length = 0;
+  char mark[4];
+  r->broken = r->broken || !input_seek(r->in, 0) || !input_get(r->in, mark, r->start);
+  r->at = r->buffer.length = r->pending_count = 0;
   r->drained = r->malformed = false;
   r->first_line = line;
   r->next_line = 1;
   r->last_comment = 0;
 }
 
-/* A character that the chunk cuts in two is read again with the next. */
+static size_t read_bytes(Records *r, char *to, size_t room) {
+  int64_t got = input_read(r->in, to, (int64_t)room);
+  r->broken |= got < 0;
+  r->drained = got < (int64_t)room;
+  return (size_t)max64(got, 0);
+}
+
 static size_t read_wide(Records *r, char *to, size_t room) {
   char chunk[CHUNK / 16], *out = to;
-  while (room >= 2 * sizeof chunk && !feof(r->file) && !ferror(r->file) && !r->broken) {
-    char *in = chunk;
-    size_t left = fread(chunk, 1, sizeof chunk, r->file);
-    if (iconv(r->decoder, &in, &left, &out, &room) != (size_t)-1) continue;
-    if (errno != EINVAL || feof(r->file) || fseek(r->file, -(long)left, SEEK_CUR) != 0)
+  while (room >= 2 * sizeof chunk && !r->drained && !r->broken) {
+    char *in = memcpy(chunk, r->pending, r->pending_count);
+    size_t left = r->pending_count;
+    left += read_bytes(r, chunk + left, sizeof chunk - left);
+    bool whole = r->broken || iconv(r->decoder, &in, &left, &out, &room) != (size_t)-1;
+    if (!whole && (errno != EINVAL || r->drained))
       break_off(r, "the UTF-16 text is damaged or cut short");
+    if (!r->broken) memcpy(r->pending, in, r->pending_count = left);
   }
   return (size_t)(out - to);
 }
@@ -92,12 +96,11 @@ static bool refill(Records *r) {
   r->at = 0;
   char *to = text_extend(b, room + 1);
   if (!text_check(r->cx, b)) return r->broken = true, false;
-  b->length = kept + (r->decoder ? read_wide(r, to, room) : fread(to, 1, room, r->file));
+  b->length = kept + (r->decoder ? read_wide(r, to, room) : read_bytes(r, to, room));
   memcpy(b->at + b->length, "\n", sizeof "\n");
-  r->drained = feof(r->file);
   if (!watch_advance(r->cx, 0, (int64_t)(b->length - kept) * (r->decoder ? 2 : 1)))
     r->broken = !watch_check(r->cx);
-  return ferror(r->file) ? break_off(r, strerror(errno)) : !r->broken;
+  return !r->broken;
 }
 
 static bool ends_line(char c) { return c == '\n' || c == '\r'; }
@@ -168,10 +171,17 @@ static bool make_room(Records *r) {
   if (r->room == MAX_COLUMNS) return malformed(r, "the row is past the limit of 2^20 cells");
   int room = r->room ? 2 * r->room : 16;
   Item *items = realloc(r->items, sizeof *items * (size_t)room);
-  if (!items) return context_starve(r->cx, "out of memory on the host"), r->broken = true, false;
+  if (!items)
+    return context_out_of_memory(r->cx, "out of memory on the host"), r->broken = true, false;
   r->items = items;
   r->room = room;
   return true;
+}
+
+static void mark_missing(const Records *r, Item *item) {
+  for (const Token *t = r->missing.at; t < r->missing.at + r->missing.count; t++)
+    if (t->length == item->text.length && !memcmp(t->at, item->text.at, t->length))
+      *item = (Item){{"NA", 2}, false};
 }
 
 /* Returns the end of the record's last line, or NULL. */
@@ -183,13 +193,21 @@ static const char *split(Records *r, const char *p, int64_t *lines) {
     Item *item = &r->items[r->count++];
     p = *p == '"' ? read_quoted(r, p, item, lines) : read_plain(r, p, item);
     if (item->text.length) r->reach = r->count;
+    if (r->missing.count && item->text.length) mark_missing(r, item);
     if (!p || ends_line(*p)) return p;
   }
 }
 
-/* A spreadsheet's #N/A or #DIV/0! begins a row, not a comment. */
-static bool is_comment(const char *p) {
-  if (*p != '#') return *p == '%';
+/* A spreadsheet shows a number that is too wide for its cell as ####. */
+static bool is_overflow(const Records *r, const char *p) {
+  size_t n = strspn(p, "#");
+  if (n < 4 || p[n] != r->delimiter || r->delimiter == ' ') return false;
+  return !ends_line(p[strspn(p, (char[]){'#', r->delimiter, '\0'})]);
+}
+
+/* That, or a spreadsheet's #N/A or #DIV/0!, begins a row and not a comment. */
+static bool is_comment(const Records *r, const char *p) {
+  if (*p != '#' || is_overflow(r, p)) return *p == '%';
   size_t n = strspn(p + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
   return !(n >= 3 && (p[n + 1] == '!' || p[n + 1] == '?' || p[2] == '/'));
 }
@@ -211,8 +229,13 @@ static bool read_declaration(Records *r, const char *p) {
   return true;
 }
 
-static const char *pass_comment(Records *r, const char *p) {
+/* The quotes of a comment need not pair. */
+static const char *read_comment(Records *r, const char *p) {
   const char *end = line_end(p);
+  int64_t lines = 0;
+  if (r->is_row && split(r, p, &lines) == end && r->is_row(r)) return end;
+  r->count = r->reach = 0;
+  r->malformed = false;
   bool glued = p[1] != ' ' && p[1] != *p;
   if (!r->doubtful_comment && glued && memchr(p, r->delimiter, (size_t)(end - p)))
     r->doubtful_comment = r->next_line;
@@ -227,7 +250,7 @@ static const char *read_record(Records *r, int64_t *lines) {
   if ((r->next_line == 1 && read_declaration(r, p)) || r->next_line < r->first_line)
     return line_end(p);
   if (r->next_line == r->uncomment) return split(r, p + strspn(p, "#%"), lines);
-  if (is_comment(p)) return pass_comment(r, p);
+  if (is_comment(r, p)) return read_comment(r, p);
   return is_rule(p) ? line_end(p) : split(r, start, lines);
 }
 
@@ -254,6 +277,7 @@ bool records_next(Records *r) {
     }
     advance(r, end, lines);
     if (holds_something(r)) return true;
+    if (r->count > 1 && !r->empty_row) r->empty_row = r->line;
     r->gap |= r->line != r->last_comment;
   }
   return false;

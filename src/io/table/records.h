@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/words.h"
+#include "io/table/table.h"
 
 enum { MAX_COLUMNS = 1 << 20, MAX_RECORD = 64 << 20 };
 
@@ -21,18 +21,25 @@ typedef struct Item {
 
 typedef struct Records {
   Context *cx;
-  FILE *file;
+  Input *in;
   iconv_t decoder; /* from UTF-16, or NULL */
-  int64_t size;    /* of the file */
   long start;      /* of the text, after any byte order mark */
   Text buffer;     /* a line feed and a zero follow it, so that scans need no bound */
   size_t at;
+  char pending[4]; /* the start of a UTF-16 character that the last chunk cut */
+  size_t pending_count;
   bool drained;
   bool malformed, broken;   /* why reading stopped: the text under this delimiter, or the host */
   char delimiter, declared; /* the latter by a line such as sep=; */
   int64_t first_line, next_line;
   int64_t last_comment, uncomment; /* lines: the latest comment, and one to read as a record */
-  int64_t doubtful_comment;        /* the first that is like a row, as #ff0000,2 is */
+  int64_t doubtful_comment;        /* the first that is like a row, as #a,oops is */
+  int64_t empty_row;               /* the first line of delimiters alone */
+  TokenList missing;               /* cells that are to read as NA */
+
+  /* Once the form is known, a line that begins like a comment is split and shown to `is_row`. */
+  const struct TableForm *form;
+  bool (*is_row)(const struct Records *r);
 
   /* The present record, which lasts until the next. */
   int64_t line;
@@ -47,8 +54,7 @@ typedef struct Records {
 #define DELIMITERS " \t,;|:!$&*/@\\^~"
 static inline bool is_delimiter(char c) { return c && strchr(DELIMITERS, c); }
 
-/* Only this function names the file when it fails. */
-bool records_open(Records *r, Context *cx, const char *path);
+bool records_open(Records *r, Input *in);
 void records_close(Records *r);
 
 /* Starts again, from a line. */

@@ -1,8 +1,8 @@
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
-#include "base/file.h"
 #include "base/watch.h"
-#include "io/blame.h"
 #include "io/table/guard.h"
 #include "io/table/numeral.h"
 #include "io/table/table.h"
@@ -10,7 +10,9 @@
 typedef struct Writer {
   FILE *file;
   char delimiter, decimal;
-  bool quotes; /* around a fraction, as 1,5 would be a whole line */
+  bool quotes;             /* around a fraction, as 1,5 would be a whole line */
+  const TokenList *labels; /* for each column, or NULL */
+  Text guarded, cell;
 } Writer;
 
 /* Whether no reader could take it for a number, a comment, a mark or several cells. */
@@ -29,7 +31,7 @@ static void add_quoted(Token name, Text *to) {
 }
 
 /* If one name needs quotes all get them, which marks even names like 2024 as a header. */
-static void format_header(const Picks *names, char delimiter, Text *to) {
+static void format_header(const ColumnList *names, char delimiter, Text *to) {
   Text name = {0};
   bool plain = true;
   for (int k = 0; k < names->count; k++) plain &= is_plain(names->at[k].name, delimiter);
@@ -64,47 +66,74 @@ static void write_value(const Writer *w, Scalar type, Word v) {
   else fprintf(w->file, "%" PRId64, v.i);
 }
 
-static void write_row(const Writer *w, const Array *x, int64_t i) {
+/* A label is quoted where it could be taken for anything else, as "NA" could. */
+static void write_label(Writer *w, Token label) {
+  if (is_plain(label, w->delimiter)) {
+    fwrite(label.at, 1, label.length, w->file);
+    return;
+  }
+  w->guarded.length = w->cell.length = 0;
+  guard_add(label, &w->guarded);
+  add_quoted((Token){w->guarded.at, w->guarded.length}, &w->cell);
+  w->cell.failed |= w->guarded.failed;
+  if (!w->cell.failed) fwrite(w->cell.at, 1, w->cell.length, w->file);
+}
+
+static bool write_code(Context *cx, Writer *w, int64_t i, int64_t j, double code) {
+  const TokenList *labels = &w->labels[j];
+  if (isnan(code)) fputs("NA", w->file);
+  else if (code >= 1 && code <= (double)labels->count && code == floor(code))
+    write_label(w, labels->at[(int64_t)code - 1]);
+  else
+    return fail(cx,
+                "row %" PRId64 ", column %" PRId64 ": %g is not the code of one of its %" PRId64
+                " labels; to save numbers, take the column out of names.categories",
+                i + 1, j + 1, code, labels->count);
+  return text_check(cx, &w->cell);
+}
+
+static double as_real(Scalar type, Word v) {
+  return type == F64 ? v.f64 : type == F32 ? v.f32 : (double)v.i;
+}
+
+static bool write_row(Context *cx, Writer *w, const Array *x, int64_t i) {
   Scalar type = array_scalar(x);
   int64_t rows = shape_size(&x->shape, 0), columns = shape_size(&x->shape, 1);
   const char *values = array_memory(x, 0);
   for (int64_t j = 0; j < columns; j++) {
-    write_value(w, type, word_load(type, values + (i + j * rows) * scalar_size(type)));
+    Word v = word_load(type, values + (i + j * rows) * scalar_size(type));
+    if (!w->labels || !w->labels[j].at) write_value(w, type, v);
+    else if (!write_code(cx, w, i, j, as_real(type, v))) return false;
     fputc(j + 1 < columns ? w->delimiter : '\n', w->file);
   }
+  return true;
 }
 
-/* Errors stay on the stream, where draft_commit finds them. */
-static bool write_rows(Context *cx, const Writer *w, const Array *x) {
+static bool write_rows(Context *cx, Writer *w, const Array *x) {
   int64_t rows = array_count(x) ? shape_size(&x->shape, 0) : 0;
   watch_begin(cx, "save", (double)rows);
-  for (int64_t i = 0; i < rows && !ferror(w->file) && watch_advance(cx, 0, 1); i++)
-    write_row(w, x, i);
-  return watch_end(cx);
+  bool ok = true;
+  for (int64_t i = 0; ok && i < rows && !ferror(w->file) && watch_advance(cx, 0, 1); i++)
+    ok = write_row(cx, w, x, i);
+  return watch_end(cx) && ok;
 }
 
-static bool write_file(Context *cx, Writer *w, const Text *header, const Array *x,
-                       const char *path) {
-  Draft d;
-  if (!draft_open(cx, &d, path, 0666)) return blame_errno(cx, path);
-  w->file = d.file;
-  if (header->length) fwrite(header->at, 1, header->length, d.file);
-  if (write_rows(cx, w, x)) return draft_commit(&d) || blame_errno(cx, path);
-  draft_discard(&d);
-  return false;
-}
-
-bool table_save(Context *cx, const Array *host, const TableOptions *o, const char *path) {
-  Writer w = {.delimiter = o->delimiter ? o->delimiter : o->usual,
-              .decimal = o->decimal ? o->decimal : '.'};
+bool table_save(Context *cx, const Array *host, const TableOptions *o, FILE *file) {
+  Writer w = {.file = file,
+              .delimiter = o->delimiter ? o->delimiter : o->usual,
+              .decimal = o->decimal ? o->decimal : '.',
+              .labels = o->labels};
   Text header = {0};
   if (w.delimiter == w.decimal) w.delimiter = ';';
   w.quotes = w.decimal == ',' && shape_size(&host->shape, 1) == 1;
   locale_t old = locale_enter(cx);
   if (!old) return false;
   format_header(&o->columns, w.delimiter, &header);
-  bool ok = text_check(cx, &header) && write_file(cx, &w, &header, host, path);
+  if (header.length) fwrite(header.at, 1, header.length, file);
+  bool ok = text_check(cx, &header) && write_rows(cx, &w, host);
   text_free(&header);
+  text_free(&w.guarded);
+  text_free(&w.cell);
   locale_leave(old);
   return ok;
 }

@@ -3,16 +3,10 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "io/table/date.h"
 #include "io/table/guard.h"
 
-int64_t column_number_line(const Column *c) {
-  int64_t line = 0;
-  for (Content k = PLAIN; k < CONTENTS; k++)
-    if (c->first[k] && (!line || c->first[k] < line)) line = c->first[k];
-  return line;
-}
-
-bool survey_refuse(Survey *s, int64_t line, int j, const char *format, ...) {
+bool survey_refuse(TableSurvey *s, int64_t line, int j, const char *format, ...) {
   Records *r = &s->records;
   char rest[400], name[sizeof(Name) + 4] = "";
   va_list args;
@@ -27,10 +21,11 @@ bool survey_refuse(Survey *s, int64_t line, int j, const char *format, ...) {
                             t.length ? token_name(t).at : "an empty cell", rest);
 }
 
-static bool read_names(Survey *s) {
+static bool read_names(TableSurvey *s) {
   Records *r = &s->records;
-  const Form *form = &s->form;
+  const TableForm *form = &s->form;
   text_add(&s->names, "");
+  r->missing.count = 0;
   r->uncomment = form->commented ? form->header_line : 0;
   records_rewind(r, form->header_line);
   bool named = form->header_line && records_next(r);
@@ -42,17 +37,47 @@ static bool read_names(Survey *s) {
         s->names.failed ? 0 : guard_remove(s->names.at + c->name, s->names.length - c->name);
   }
   r->uncomment = 0;
+  r->missing = s->o->missing;
   return records_ok(r) && text_check(s->cx, &s->names);
 }
 
-static void tally_word(Column *c, Token t) {
-  size_t n = (size_t)min64((int64_t)t.length, sizeof c->unit - 1);
-  if (!c->first[WORD]) memcpy(c->unit, t.at + t.length - n, n);
-  c->prose = !numeral_is_dressed(t, (Token){c->unit, strlen(c->unit)});
+static void note_first(int64_t *first, int64_t line) {
+  if (!*first) *first = line;
 }
 
-static bool tally(Survey *s) {
-  const Records *r = &s->records;
+static void tally_date(Column *c, const Date *d, int64_t line) {
+  c->dates++;
+  if (d->short_year) note_first(&c->clues.short_year, line);
+  if (!d->unordered || d->day == d->month || (d->day > 12 && d->month > 12)) return;
+  if (d->day > 12) note_first(&c->clues.day_first, line);
+  else note_first(d->month > 12 ? &c->clues.month_first : &c->clues.either, line);
+}
+
+static void tally_word(Column *c, Token t, int64_t line) {
+  Date date;
+  c->words++;
+  if (date_scan(t, &date)) tally_date(c, &date, line);
+  c->undated += token_is(t, "NaT");
+  c->prose = c->prose || !numeral_is_dressed(t);
+}
+
+static void tally_number(Column *c, Token t, Content content, int64_t line) {
+  int symbol = numeral_symbol(t);
+  if (c->numbers++ == 0) c->symbol = symbol;
+  if (symbol != c->symbol) note_first(&c->other_symbol, line);
+  Scalar exact = numeral_exact_type(t, content);
+  if (exact != F64) note_first(&c->long_integer, line);
+  c->past_i64 |= exact == U64;
+}
+
+static bool holds_number(const Records *r) {
+  for (int j = 0; j < r->reach; j++)
+    if (is_numeral(numeral_content(r->items[j].text))) return true;
+  return false;
+}
+
+static bool tally(TableSurvey *s) {
+  Records *r = &s->records;
   if (r->reach > s->form.width)
     return fail(s->cx,
                 "line %" PRId64 ": the row has %d cells, but the table has %d columns; a cell that "
@@ -62,10 +87,16 @@ static bool tally(Survey *s) {
   for (int j = 0; j < r->reach; j++) {
     Column *c = &s->columns[j];
     Content content = numeral_content(r->items[j].text);
-    if (content == WORD && !c->prose) tally_word(c, r->items[j].text);
-    if (!c->first[content]) c->first[content] = r->line;
+    if (content == WORD) tally_word(c, r->items[j].text, r->line);
+    else if (content >= PLAIN) tally_number(c, r->items[j].text, content, r->line);
+    note_first(&c->first[content], r->line);
   }
-  s->rows++;
+  if (s->rows++ == 0) {
+    s->first_line = r->line;
+    s->opens_with_number = holds_number(r);
+  } else if (r->gap && s->form.width == 1) {
+    note_first(&r->empty_row, r->line - 1);
+  }
   s->last_line = r->line;
   return true;
 }
@@ -79,23 +110,37 @@ static bool is_total(Token t) {
   return false;
 }
 
+static bool is_statistic(Token t) {
+  static const char *const words[] = {"average", "mean", "median", "sd",
+                                      "std",     "min",  "max",    "count"};
+  for (int k = 0; k < COUNT_OF(words); k++)
+    if (token_is(t, words[k])) return true;
+  return false;
+}
+
+/* Notes a row that may be of totals, unless others than statistics follow it. */
+static void note_totals(TableSurvey *s, int j) {
+  const Records *r = &s->records;
+  if (j >= 0 && s->totals_line && is_statistic(r->items[j].text)) {
+    s->summaries++;
+    return;
+  }
+  s->totals_line = j >= 0 && is_total(r->items[j].text) && holds_number(r) ? r->line : 0;
+  s->summaries = 1;
+}
+
 static bool is_remark(Token t) {
   return *t.at == '(' || *t.at == '*' || t.at[t.length - 1] == ':' ||
          memmem(t.at, t.length, ": ", 2);
 }
 
-static bool holds_number(const Records *r) {
-  for (int j = 0; j < r->reach; j++)
-    if (is_numeral(numeral_content(r->items[j].text))) return true;
-  return false;
-}
-
 /* A record that begins with the word in column j must differ from a row in more than that, so that
    neither a slip nor a row that is cut short passes for a footer. */
-static bool is_footer(const Survey *s, int j) {
+static bool is_footer(const TableSurvey *s, int j) {
   const Records *r = &s->records;
   Token t = r->items[j].text;
-  bool numeric = j < s->form.width && column_number_line(&s->columns[j]);
+  bool numeric = j < s->form.width && s->columns[j].numbers > 0 &&
+                 s->columns[j].numbers >= s->columns[j].words;
   bool alone = r->reach == j + 1, fits = form_fits(&s->form, r->count, r->reach);
   if (memchr(t.at, '\0', t.length)) return false; /* what a crash leaves of the last rows */
   if (numeric && is_total(t) && s->form.reach > 1) return true;
@@ -112,11 +157,12 @@ static bool is_footer(const Survey *s, int j) {
 static int leading_word(const Records *r) {
   int j = 0;
   while (j < r->reach && r->items[j].text.length == 0) j++;
-  return j < r->reach && numeral_content(r->items[j].text) == WORD ? j : -1;
+  Content content = j < r->reach ? numeral_content(r->items[j].text) : MISSING;
+  return content == WORD || (content == MARKER && r->count == 1) ? j : -1;
 }
 
 /* Tallies all but what looks like a footer. Gives the count of records up to the last row. */
-static bool tally_guessing(Survey *s, int64_t *rows) {
+static bool tally_guessing(TableSurvey *s, int64_t *rows) {
   Records *r = &s->records;
   for (int64_t seen = 1; records_next(r); seen++) {
     int j = s->rows > 0 ? leading_word(r) : -1;
@@ -125,14 +171,14 @@ static bool tally_guessing(Survey *s, int64_t *rows) {
       continue;
     }
     if (!tally(s)) return false;
-    s->totals_line = j >= 0 && is_total(r->items[j].text) && holds_number(r) ? r->line : 0;
+    note_totals(s, j);
     s->footer_line = 0;
     *rows = seen;
   }
   return records_ok(r);
 }
 
-static bool tally_exactly(Survey *s, int64_t rows) {
+static bool tally_exactly(TableSurvey *s, int64_t rows) {
   Records *r = &s->records;
   for (Column *c = s->columns; c < s->columns + s->form.width; c++)
     *c = (Column){.name = c->name, .name_length = c->name_length};
@@ -149,18 +195,20 @@ static bool count_records(Records *r, int64_t *count) {
 }
 
 /* What looked like a footer but has rows after it is a row too, so the tally is then made again. */
-bool survey_rows(Survey *s) {
+bool survey_rows(TableSurvey *s) {
   int64_t rows = 0;
   s->shortest = s->form.width;
   s->columns = context_zalloc(s->cx, sizeof *s->columns * (size_t)s->form.width);
   if (!s->columns || !read_names(s)) return false;
   records_rewind(&s->records, s->form.first_line);
-  s->records.doubtful_comment = 0;
+  s->records.doubtful_comment = s->records.empty_row = 0;
+  s->first_line = s->form.first_line;
   if (s->o->footer != UNTOLD)
     return count_records(&s->records, &rows) && tally_exactly(s, rows - s->o->footer);
   if (!tally_guessing(s, &rows) || (rows > s->rows && !tally_exactly(s, rows))) return false;
-  return !s->totals_line || fail(s->cx,
-                                 "line %" PRId64 ": this could be a row of totals; give footer = 1 "
-                                 "to leave it out, or footer = 0 to keep it",
-                                 s->totals_line);
+  return !s->totals_line ||
+         fail(s->cx,
+              "line %" PRId64 ": this could be a row of totals; give footer = %d "
+              "to leave it out, or footer = 0 to keep it",
+              s->totals_line, s->summaries);
 }

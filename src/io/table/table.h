@@ -7,31 +7,46 @@
 #define PN_TABLE_FILE_H
 
 #include "array/array.h"
+#include "io/stream.h"
 #include "io/words.h"
 
 /* As a count of lines or rows: it is to be found from the file. A header may also be known to be
    there, but not where. */
 enum { UNTOLD = -1, SOMEWHERE = -2 };
 
+enum { MAX_MARKERS = 100 };
+
 /* A column by its name, or else by its number from 1. */
-typedef struct Pick {
+typedef struct ColumnKey {
   Token name;
   int64_t number;
-} Pick;
+} ColumnKey;
 
-typedef struct Picks {
-  const Pick *at;
+typedef struct ColumnList {
+  const ColumnKey *at;
   int count;
-} Picks;
+} ColumnList;
+
+typedef struct TokenList {
+  const Token *at;
+  int64_t count;
+} TokenList;
+
+typedef enum DateOrder { ORDER_UNKNOWN, DAY_FIRST, MONTH_FIRST } DateOrder;
 
 /* A space as delimiter stands for any run of spaces and tabs. */
 typedef struct TableOptions {
   char usual;              /* the delimiter that the extension suggests */
   char delimiter, decimal; /* 0 if not given */
   int64_t header, footer;  /* lines before the rows, and rows to leave out at the end */
-  Picks columns, categories;
+  ColumnList columns, categories, dates;
+  bool all_dates; /* every column that holds dates is read as such */
+  DateOrder order;
+  TokenList missing;
   Scalar type;
+  bool typed; /* the user chose the type, and so accepts its rounding */
   bool names;
+  const TokenList *labels; /* in saving, those of each column; `at` is NULL for one of numbers */
 } TableOptions;
 
 /* Both are packed on the CPU. `names` is there if it was asked for, and holds for each column its
@@ -42,10 +57,9 @@ typedef struct Table {
 } Table;
 
 /* What is left out is reported by a warning. */
-bool table_load(Context *cx, const char *path, const TableOptions *o, Table *t);
+bool table_load(Input *in, const TableOptions *o, Table *t);
 
-/* Writes a packed array on the CPU, of up to two dimensions, under the names in `columns`. The file
-   is replaced whole or not at all. */
-bool table_save(Context *cx, const Array *host, const TableOptions *o, const char *path);
+/* Writes a packed array on the CPU, of up to two dimensions, under the names in `columns`. */
+bool table_save(Context *cx, const Array *host, const TableOptions *o, FILE *file);
 
 #endif

@@ -1,4 +1,8 @@
 /* Inspecting, copying and freeing arrays. */
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "array/interleave.h"
 #include "array/loan.h"
 #include "array/node.h"
 #include "array/transfer.h"
@@ -67,21 +71,31 @@ static int totable(Frame *f) {
 static int tobytes(Frame *f) {
   const Array *x = check_array(f, 1);
   check_options(f, 2, COMPUTES);
-  if (is_tuple(x->type)) frame_error(f, "tuples have no byte form; take each :field");
-  x = array_on_host(f->cx, x);
+  if (!is_number(x->type)) frame_error(f, "tuples have no byte form; take each :field");
+  x = array_on_host(f->cx, array_interleaved(f->cx, x));
   frame_check(f, x);
   lua_pushlstring(f->L, array_memory(x, 0), (size_t)(array_count(x) * type_size(x->type)));
   return 1;
 }
 
+/* What goes to a file or a pipe is given the width of a wide terminal. */
+static int line_width(void) {
+  enum { WIDE = 160 };
+  struct winsize size;
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : WIDE;
+}
+
 static int tostring(Frame *f) {
   const Array *x = engine_handle(f->L, f->engine, 1);
-  if (x && !x->cell) return lua_pushliteral(f->L, "freed array"), 1;
-  if (x && is_revoked(x->cell)) return lua_pushliteral(f->L, "revoked array"), 1;
+  if (x && (!x->storage || is_revoked(x->storage))) {
+    lua_pushstring(f->L, x->storage ? "revoked array" : "freed array");
+    return 1;
+  }
   check_array(f, 1);
   lua_rawgeti(f->L, LUA_REGISTRYINDEX, f->engine->printer_ref);
   lua_pushvalue(f->L, 1);
-  lua_call(f->L, 1, 1);
+  lua_pushinteger(f->L, line_width());
+  lua_call(f->L, 2, 1);
   return 1;
 }
 

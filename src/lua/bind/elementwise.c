@@ -1,34 +1,49 @@
 /* Operators and the elementwise functions. */
-#include "array/node.h"
-#include "ir/arith.h"
+#include "array/record.h"
+#include "array/view.h"
 #include "lua/argument.h"
+#include "lua/complex.h"
 #include "lua/element.h"
 #include "ops/sparse/sparse.h"
 
-/* `where` takes no plain mask, which would hide a mistaken x == y. */
-static bool are_numbers(Frame *f, Op op, const Array *const *operands) {
-  if (op == OP_WHERE) return false;
+/* Pushes the result if no operand is an array. Constants fold, by the same rules as arrays.
+   `where` takes no plain mask, which would hide a mistaken x == y. */
+static bool push_folded(Frame *f, Op op) {
+  const Type *types[3];
+  Word words[3][2], result[2];
+  Rule rule = op_info[op].rule;
   for (int k = 0; k < op_info[op].arity; k++)
-    if (operands[k]->cell) return false;
+    if (op == OP_WHERE || !(types[k] = read_number(f, k + 1, words[k]))) return false;
   for (int k = 0; k < op_info[op].arity; k++) {
-    bool is_bool = array_scalar(operands[k]) == BOOL;
-    if (is_bool && op_info[op].rule != COMPARING && op_info[op].rule != CHOOSING)
+    if (types[k] == type_of(BOOL) && rule != COMPARING && rule != CHOOSING)
       frame_error(f, "an operand must be a number, not boolean");
+    if (rule == BITWISE && types[k] == type_of(F64)) {
+      words[k]->i = check_integer(f, k + 1, "an operand");
+      types[k] = type_of(I64);
+    }
   }
+  const Type *type = typed_result(op, types);
+  frame_check(f, type || typed_refuse(f->cx, op, types));
+  const char *failure =
+      typed_fold(op, types, (const Word *[]){words[0], words[1], words[2]}, type, result);
+  if (failure) frame_error(f, "%s", failure);
+  push_element(f, type, result);
   return true;
 }
 
-/* Constants fold, by the same rules as arrays. */
-static int push_computed(Frame *f, Op op, const Array *const *numbers) {
-  Ins room[ARITH_ROOM];
-  Code code = {room, 0, ARITH_ROOM, false};
-  int args[3] = {0};
-  for (int k = 0; k < op_info[op].arity; k++)
-    args[k] = code_const(&code, array_scalar(numbers[k]), numbers[k]->number);
-  const Ins *result = &room[arith_apply(&code, op, args, 0)];
-  Word w = ins_word(result);
-  push_element(f, type_of(result->type), &w);
-  return 1;
+/* A complex number takes the width of the float arrays beside it, as a real one does. */
+static void check_operands(Frame *f, Op op, const Array **operands) {
+  Scalar beside = BOOL;
+  for (int k = 0; k < op_info[op].arity; k++) {
+    operands[k] = lua_istable(f->L, k + 1) ? NULL : check_operand(f, k + 1);
+    if (operands[k] && operands[k]->storage)
+      beside = scalar_promote(beside, type_domain(operands[k]->type));
+  }
+  for (int k = 0; k < op_info[op].arity; k++) {
+    if (operands[k]) continue;
+    bool narrow = beside == F32 && !is_tuple_table(f, k + 1);
+    operands[k] = narrow ? check_value(f, k + 1, &type_c64) : check_operand(f, k + 1);
+  }
 }
 
 static const Array *apply(Context *cx, Op op, const Array *const *operands, bool live) {
@@ -39,14 +54,17 @@ static const Array *apply(Context *cx, Op op, const Array *const *operands, bool
 static int named(Frame *f) {
   lua_State *L = f->L;
   Op op = (Op)f->binding->variant;
-  const Array *operands[3];
-  bool alone = lua_isnoneornil(L, 2) || lua_istable(L, 2);
+  const Array *operands[3] = {NULL};
+  bool alone = lua_isnoneornil(L, 2) || is_tuple_table(f, 2);
   if ((op == OP_MIN || op == OP_MAX) && alone)
     frame_error(f, "takes two operands; to reduce an array, use :%simum()", op_info[op].name);
   if (op == OP_ATAN && !alone) op = OP_ATAN2;
-  for (int k = 0; k < op_info[op].arity; k++) operands[k] = check_operand(f, k + 1);
+  if (lua_gettop(L) == op_info[op].arity && push_folded(f, op)) return 1;
+  check_operands(f, op, operands);
   Options o = check_options(f, op_info[op].arity + 1, PRODUCES);
-  if (!o.out && are_numbers(f, op, operands)) return push_computed(f, op, operands);
+  if (!o.out && push_folded(f, op)) return 1;
+  if ((op == OP_REAL || op == OP_IMAG) && is_complex(operands[0]->type) && !is_sparse(operands[0]))
+    return give_value(f, &o, array_field(f->cx, operands[0], op == OP_IMAG));
   return give_value(f, &o, apply(f->cx, op, operands, o.out != NULL));
 }
 
@@ -54,17 +72,33 @@ static int named(Frame *f) {
    better what to do. */
 static bool defer(Frame *f) {
   lua_State *L = f->L;
-  if (!lua_istable(L, 2) || !luaL_getmetafield(L, 2, f->binding->name)) return false;
+  if (!is_tuple_table(f, 2) || !luaL_getmetafield(L, 2, f->binding->name)) return false;
   lua_insert(L, 1);
   lua_call(L, lua_gettop(L) - 1, 1);
   return true;
 }
 
+static bool holds_records(Frame *f, int index) {
+  const Array *x = engine_handle(f->L, f->engine, index);
+  return x && is_record(x->type);
+}
+
+/* Beside records, a table is one record, such as their mean. */
+static int operate_on_records(Frame *f, Op op) {
+  const Array *operands[3] = {NULL};
+  for (int k = 0; k < op_info[op].arity; k++)
+    operands[k] = is_tuple_table(f, k + 1) ? check_value(f, k + 1, NULL) : check_operand(f, k + 1);
+  return push_array(f, record_apply(f->cx, op, operands, false));
+}
+
 static int operate(Frame *f) {
   if (defer(f)) return 1;
   Op op = (Op)f->binding->variant;
-  const Array *operands[3] = {check_operand(f, 1),
-                              op_info[op].arity == 2 ? check_operand(f, 2) : NULL, NULL};
+  if (goes_by_field(op) && (holds_records(f, 1) || holds_records(f, 2)))
+    return operate_on_records(f, op);
+  const Array *operands[3] = {NULL};
+  if (push_folded(f, op)) return 1;
+  check_operands(f, op, operands);
   return push_array(f, apply(f->cx, op, operands, false));
 }
 
@@ -75,7 +109,7 @@ static int compare(Frame *f) {
 }
 
 static const Type *type_of_operand(Frame *f, int depth) {
-  return lua_istable(f->L, -1) ? check_tuple(f, -1, depth, type_of_operand)
+  return is_tuple_table(f, -1) ? check_tuple(f, -1, depth, type_of_operand)
                                : check_operand(f, -1)->type;
 }
 
@@ -84,7 +118,7 @@ static int gather(Frame *f, const Type *type, const Array **operands) {
   int count = 0;
   for (int i = 0; i < type->count; i++) {
     push_field(f, -1, type, i);
-    if (lua_istable(f->L, -1)) count += gather(f, type->fields[i].type, operands + count);
+    if (is_tuple_table(f, -1)) count += gather(f, type->fields[i].type, operands + count);
     else operands[count++] = check_operand(f, -1);
     lua_pop(f->L, 1);
   }
@@ -95,7 +129,7 @@ static int zip(Frame *f) {
   lua_State *L = f->L;
   const Array *operands[MAX_OPERANDS];
   int count = 0;
-  while (count < lua_gettop(L) && !lua_istable(L, count + 1)) count++;
+  while (count < lua_gettop(L) && !is_tuple_table(f, count + 1)) count++;
   if (lua_gettop(L) == 0) frame_error(f, "needs at least one array");
   Options o = check_options(f, count ? count + 1 : 2, PRODUCES);
   if (count) lua_createtable(L, count, 0);

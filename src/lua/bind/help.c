@@ -32,7 +32,8 @@ static int help(Frame *f) {
                                                     : check_string(f, 1, "the name");
   lua_pushcfunction(L, read_text);
   run_part(L, "src/lua/reference.lua", 1);
-  run_part(L, "src/lua/help.lua", 1);
+  run_part(L, "src/lua/foreign.lua", 0);
+  run_part(L, "src/lua/help.lua", 2);
   lua_pushlstring(L, name, strnlen(name, 100));
   lua_call(L, 1, 2);
   if (lua_isnil(L, -2)) frame_error(f, "%s", lua_tostring(L, -1));

@@ -1,12 +1,14 @@
 /* Constructors. */
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "array/interleave.h"
 #include "array/node.h"
 #include "array/transfer.h"
 #include "array/view.h"
+#include "array/write.h"
 #include "base/hash.h"
 #include "ir/arith.h"
 #include "lua/argument.h"
@@ -17,15 +19,6 @@
 
 static const Type *chosen_type(const Options *o, const Type *otherwise) {
   return o->dtype ? o->dtype : o->out ? o->out->type : otherwise;
-}
-
-static Scalar chosen_scalar(Frame *f, const Options *o, Scalar otherwise, bool (*suits)(Scalar),
-                            const char *kind) {
-  const Type *type = o->dtype || (o->out && suits(array_scalar(o->out))) ? chosen_type(o, NULL)
-                                                                         : type_of(otherwise);
-  if (is_tuple(type) || !suits(type->scalars[0]))
-    frame_error(f, "dtype must be %s, not %s", kind, type_name(type).at);
-  return type->scalars[0];
 }
 
 static int give_uploaded(Frame *f, const Options *o, Array *x) {
@@ -45,15 +38,7 @@ static int filled(Frame *f) {
   Options o = check_options(f, 2, MAKES);
   Shape shape = check_shape(f, 1);
   const Type *type = chosen_type(&o, type_of(F64));
-  const Array *numbers[MAX_WIDTH];
-  for (int k = 0; k < type->width; k++)
-    numbers[k] =
-        array_number(f->cx, type->scalars[k],
-                     arith_convert_word((Word){.i = f->binding->variant}, I64, type->scalars[k]));
-  return give_fresh(
-      f, &o,
-      make_full(f->cx, &shape,
-                node_new(f->cx, &(Formula){.op = OP_ZIP, .type = type}, numbers, type->width)));
+  return give_fresh(f, &o, make_full(f->cx, &shape, array_whole(f->cx, type, f->binding->variant)));
 }
 
 static int full(Frame *f) {
@@ -78,10 +63,14 @@ int give_random(Frame *f, const Options *o, const Array *x) {
   return 1;
 }
 
+static bool has_floats(const Type *t) { return is_number(t) && is_float(type_domain(t)); }
+
 static int random_floats(Frame *f) {
   Options o = check_options(f, 2, MAKES | TAKES(seed));
   Shape shape = check_shape(f, 1);
-  Scalar type = chosen_scalar(f, &o, F64, is_float, "\"f32\" or \"f64\"");
+  const Type *type =
+      o.dtype || (o.out && has_floats(o.out->type)) ? chosen_type(&o, NULL) : type_of(F64);
+  if (!has_floats(type)) frame_error(f, "dtype must be a float type, not %s", type_name(type).at);
   return give_random(f, &o,
                      make_random(f->cx, (Op)f->binding->variant, &shape, type, option_seed(f, &o)));
 }
@@ -90,20 +79,48 @@ static int random_integers(Frame *f) {
   Options o = check_options(f, 4, MAKES | TAKES(seed));
   Shape shape = check_shape(f, 1);
   const Type *type = chosen_type(&o, type_of(I64));
-  Word low = {.i = check_integer(f, 2, "lo")}, high = {.i = check_integer(f, 3, "hi")}, fitted;
-  if (is_tuple(type) || type == type_of(BOOL))
+  Word low = {.i = check_integer(f, 2, "lo")}, high = {.i = check_integer(f, 3, "hi")}, fitted[2];
+  if (!is_number(type) || type == type_of(BOOL))
     frame_error(f, "dtype must be a number type, not %s", type_name(type).at);
-  check_element(f, 2, type, &fitted);
-  check_element(f, 3, type, &fitted);
+  check_element(f, 2, type, fitted);
+  check_element(f, 3, type, fitted);
   if (type == type_of(U64) ? low.u > high.u : low.i > high.i)
     frame_error(f, "the interval is empty: lo is above hi");
-  return give_random(
-      f, &o,
-      make_random_integers(f->cx, &shape, type->scalars[0], option_seed(f, &o), low.u, high.u));
+  return give_random(f, &o,
+                     make_random_integers(f->cx, &shape, type, option_seed(f, &o), low.u, high.u));
+}
+
+/* A saved state is this word, then the seed and the count of draws, each in 16 hex digits. */
+#define STATE_TAG "philox:"
+enum { STATE_DIGITS = 16 };
+
+static int rngstate(Frame *f) {
+  char text[sizeof STATE_TAG + 2 * (size_t)STATE_DIGITS];
+  check_no_more(f, 0);
+  snprintf(text, sizeof text, STATE_TAG "%016" PRIx64 "%016" PRIx64, f->engine->seed,
+           f->engine->draws);
+  lua_pushstring(f->L, text);
+  return 1;
+}
+
+static void restore_state(Frame *f, const char *text) {
+  char seed[STATE_DIGITS + 1] = "";
+  const char *digits = strncmp(text, STATE_TAG, strlen(STATE_TAG)) ? "" : text + strlen(STATE_TAG);
+  size_t length = 2 * (size_t)STATE_DIGITS;
+  if (strlen(digits) != length || strspn(digits, "0123456789abcdef") != length)
+    frame_error(f, "the seed must be an integer, or a string from pn.rngstate(), not '%.40s'",
+                text);
+  memcpy(seed, digits, STATE_DIGITS);
+  f->engine->seed = strtoull(seed, NULL, 16);
+  f->engine->draws = strtoull(digits + STATE_DIGITS, NULL, 16);
 }
 
 static int seed(Frame *f) {
   check_no_more(f, 1);
+  if (lua_type(f->L, 1) == LUA_TSTRING) {
+    restore_state(f, check_string(f, 1, "the seed"));
+    return 0;
+  }
   f->engine->seed = (uint64_t)check_integer(f, 1, "the seed");
   f->engine->draws = 0;
   return 0;
@@ -143,13 +160,6 @@ static int64_t integer_length(Frame *f, int64_t first, int limit, int64_t step) 
   return (int64_t)steps + 1;
 }
 
-static int64_t float_length(Frame *f, double first, double last, double step) {
-  double steps = (last - first) / step, nearest = round(steps);
-  double slack = 4 * DBL_EPSILON * fmax(fabs(first), fabs(last));
-  return check_length(f,
-                      (fabs(first + nearest * step - last) <= slack ? nearest : floor(steps)) + 1);
-}
-
 static int range(Frame *f) {
   lua_State *L = f->L;
   int count = 1;
@@ -163,9 +173,10 @@ static int range(Frame *f) {
   if (step == 0) frame_error(f, "the step is zero");
   if (!isfinite(first) || !isfinite(step) || isnan(last))
     frame_error(f, "first and step must be finite, and last not NaN");
-  if ((count > 1 && !lua_isinteger(L, 1)) || (count > 2 && !lua_isinteger(L, 3)))
-    return give_source(f, &o,
-                       make_float_range(f->cx, first, step, float_length(f, first, last, step)));
+  if ((count > 1 && !lua_isinteger(L, 1)) || (count > 2 && !lua_isinteger(L, 3))) {
+    int64_t n = check_length(f, float_range_length(first, last, step));
+    return give_source(f, &o, make_float_range(f->cx, first, last, step, n));
+  }
   int64_t start = count > 1 ? lua_tointeger(L, 1) : 1, stride = count > 2 ? lua_tointeger(L, 3) : 1;
   Shape shape = shape_vector(integer_length(f, start, limit, stride));
   return give_source(f, &o, make_range(f->cx, start, stride, &shape));
@@ -200,17 +211,19 @@ static int frombytes(Frame *f) {
   if (lua_type(L, 1) != LUA_TSTRING)
     frame_error(f, "argument 1 must be a string, not %s", luaL_typename(L, 1));
   const Type *type = check_type(f, 2);
-  if (is_tuple(type)) frame_error(f, "tuples have no byte form; read each field and pn.zip them");
+  if (!is_number(type)) frame_error(f, "tuples have no byte form; read each field and pn.zip them");
   int64_t bytes = (int64_t)lua_rawlen(L, 1), size = type_size(type);
   Shape shape = lua_isnil(L, 3) ? shape_vector(bytes / size) : check_shape(f, 3);
   if (bytes % size || bytes / size != shape_count(&shape))
     frame_error(f, "%" PRId64 " bytes do not make an array of %s of shape %s", bytes,
                 type_name(type).at, shape_name(&shape).at);
-  Array *x = array_new(f->cx, NULL, type, &shape);
+  Array *x = array_new_interleaved(f->cx, NULL, type, &shape);
   frame_check(f, x);
   uint8_t *memory = memcpy(array_memory(x, 0), lua_tostring(L, 1), (size_t)bytes);
   for (int64_t i = 0; type == type_of(BOOL) && i < bytes; i++) memory[i] = memory[i] != 0;
-  return give_uploaded(f, &o, x);
+  if (!is_tuple(type)) return give_uploaded(f, &o, x);
+  x = array_upload(f->cx, x, arrays_place(f->cx, NULL, 0));
+  return give_fresh(f, &o, array_copy(f->cx, array_deinterleaved(f->cx, x, type, &shape)));
 }
 
 const Binding make_bindings[] = {{"array", array, 0},
@@ -221,6 +234,7 @@ const Binding make_bindings[] = {{"array", array, 0},
                                  {"randn", random_floats, OP_NORMAL},
                                  {"randint", random_integers, 0},
                                  {"seed", seed, 0},
+                                 {"rngstate", rngstate, 0},
                                  {"random", random_element, OP_UNIFORM},
                                  {"randomn", random_element, OP_NORMAL},
                                  {"range", range, 0},

@@ -6,7 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "lua/engine.h"
+#include "array/transfer.h"
+#include "io/image.h"
+#include "lua/argument.h"
 
 static const char *variable(const char *name) {
   const char *value = getenv(name);
@@ -30,6 +32,43 @@ static void push_screen(lua_State *L) {
   set_integer(L, "colours", count_colours());
 }
 
+/* save_text(path, text) gives what `save` does. */
+static int save_text(Frame *f) {
+  const char *path = check_string(f, 1, "file"), *text = check_string(f, 2, "the text");
+  Output out;
+  if (output_open(f->cx, &out, path, false)) {
+    fputs(text, out.file);
+    if (output_close(&out, true)) {
+      lua_pushboolean(f->L, true);
+      return 1;
+    }
+  }
+  luaL_pushfail(f->L);
+  lua_pushstring(f->L, f->cx->message);
+  return 2;
+}
+
+/* encode_png(image) gives the bytes of the file.
+   Noise makes one a little larger than its pixels. */
+static int encode_png(Frame *f) {
+  enum { CHUNKS = 4096 };
+  const Array *image = array_on_host(f->cx, check_array(f, 1));
+  frame_check(f, image);
+  size_t room = 2 * (size_t)array_count(image) + CHUNKS;
+  char *bytes = frame_scratch(f, room);
+  FILE *file = fmemopen(bytes, room, "wb");
+  if (!file) frame_error(f, "out of memory on the host");
+  bool ok = png_save(f->cx, image, file);
+  long length = ftell(file);
+  fclose(file);
+  frame_check(f, ok);
+  lua_pushlstring(f->L, bytes, (size_t)length);
+  return 1;
+}
+
+/* What the parts get from `need "native"`. */
+static const Binding natives[] = {{"save_text", save_text, 0}, {"encode_png", encode_png, 0}, {0}};
+
 /* The `need` of the parts: runs one, once. Its upvalues are the module and the parts so far. */
 static int need(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
@@ -43,11 +82,14 @@ static int need(lua_State *L) {
   return 1;
 }
 
-static void push_main_part(lua_State *L) {
+static void push_main_part(lua_State *L, Engine *e) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, picture_bindings) == LUA_TNIL) {
     lua_pop(L, 1);
     engine_push_module(L);
     lua_newtable(L);
+    lua_newtable(L);
+    engine_set_bindings(L, e, natives);
+    lua_setfield(L, -2, "native");
     lua_pushcclosure(L, need, 2);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, picture_bindings);
@@ -70,7 +112,7 @@ static int show(lua_State *L) {
 static int draw(Frame *f) {
   lua_State *L = f->L;
   int count = lua_gettop(L);
-  push_main_part(L);
+  push_main_part(L, f->engine);
   lua_pushstring(L, f->binding->name);
   push_screen(L);
   lua_rotate(L, 1, 3);

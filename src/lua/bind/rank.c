@@ -7,9 +7,10 @@
 
 #include "array/transfer.h"
 #include "device/threads.h"
-#include "io/blame.h"
+#include "io/error.h"
 #include "io/npy.h"
 #include "lua/argument.h"
+#include "lua/define.h"
 #include "lua/element.h"
 #include "perilune.h"
 
@@ -40,6 +41,12 @@ static int stream(Frame *f) {
   return 2;
 }
 
+/* library(): the `lib` of define.lua. */
+static int library(Frame *f) {
+  define_push_library(f);
+  return 1;
+}
+
 /* Gives a packed array on the CPU, the address of its elements, and the size of one. */
 static int give_memory(Frame *f, const Array *x) {
   push_array(f, x);
@@ -59,14 +66,14 @@ static int writable(Frame *f) {
 
 /* As in pn.load, a fault of the file is a result, and want of memory raises. */
 static int give_fault(Frame *f) {
-  if (f->cx->starved) frame_raise(f);
+  if (f->cx->out_of_memory) frame_raise(f);
   luaL_pushfail(f->L);
   lua_pushstring(f->L, f->cx->message);
   return 2;
 }
 
 static int give_outcome(Frame *f, bool ok, const char *path) {
-  if (!ok) return blame_errno(f->cx, path), give_fault(f);
+  if (!ok) return fail_errno(f->cx, path), give_fault(f);
   lua_pushboolean(f->L, true);
   return 1;
 }
@@ -74,9 +81,10 @@ static int give_outcome(Frame *f, bool ok, const char *path) {
 /* read(path, first, count): those slices of a .npy file on the CPU, and the file's shape. */
 static int read_slab(Frame *f) {
   Slab slab = {.first = check_integer(f, 2, "first"), .count = check_integer(f, 3, "count")};
-  f->cx->hints.device = device_cpu(f->cx);
-  Array *x = npy_load_slab(f->cx, check_string(f, 1, "the path"), &slab);
-  if (!x) return give_fault(f);
+  Input in;
+  if (!input_open(f->cx, &in, check_string(f, 1, "the path"), false)) return give_fault(f);
+  Array *x = npy_load_slab(&in, &slab);
+  if (!input_close(&in, x)) return give_fault(f);
   push_array(f, array_upload(f->cx, x, device_cpu(f->cx)));
   push_shape(f->L, &slab.whole);
   return 2;
@@ -102,10 +110,11 @@ static Draft *push_draft(lua_State *L) {
    it discards it, unless it has been committed. */
 static int begin(Frame *f) {
   const char *path = check_string(f, 1, "the path");
-  Scalar type = check_type(f, 2)->scalars[0];
+  const Type *type = check_type(f, 2);
   Shape shape = check_shape(f, 3);
   Draft *d = push_draft(f->L);
-  if (!npy_begin(f->cx, d, path, type, &shape)) return give_fault(f);
+  if (!draft_open(f->cx, d, path, 0666)) return give_outcome(f, false, path);
+  frame_check(f, npy_write_header(f->cx, type, &shape, d->file));
   if (fflush(d->file) != 0) return give_outcome(f, false, path);
   lua_pushstring(f->L, d->path.at);
   lua_pushinteger(f->L, ftello(d->file));
@@ -129,10 +138,11 @@ static int commit(Frame *f) {
   return give_outcome(f, draft_commit(luaL_checkudata(f->L, 2, DRAFT)), path);
 }
 
-const Binding rank_bindings[] = {
-    {"join", join, 0},         {"stream", stream, 0},  {"readable", readable, 0},
-    {"writable", writable, 0}, {"read", read_slab, 0}, {"begin", begin, 0},
-    {"write", write_slab, 0},  {"commit", commit, 0},  {0}};
+const Binding rank_bindings[] = {{"join", join, 0},         {"stream", stream, 0},
+                                 {"library", library, 0},   {"readable", readable, 0},
+                                 {"writable", writable, 0}, {"read", read_slab, 0},
+                                 {"begin", begin, 0},       {"write", write_slab, 0},
+                                 {"commit", commit, 0},     {0}};
 
 /* Where there is no perilune/mpi.so, require asks the core's file. In a build folder the program
    has that folder's name, so the module is in a file beside the core. */

@@ -1,11 +1,11 @@
 /* Reductions and scans. */
-#include <math.h>
-
 #include "array/view.h"
 #include "array/write.h"
 #include "lua/element.h"
 #include "lua/function.h"
 #include "lua/operator.h"
+#include "lua/serial.h"
+#include "ops/reduce/small.h"
 #include "ops/scan/scan.h"
 
 #define REDUCES (PRODUCES | TAKES(dims))
@@ -43,20 +43,41 @@ static int run_named(Frame *f, const Options *o, const Array *x, Op kind) {
   return give_reduced(f, o, reduce(f->cx, x, option_dims(f, o, x), &op, init));
 }
 
-static int reduce_named(Frame *f) {
+static int sum_or_product(Frame *f) {
   const Array *x = check_array(f, 1);
-  Options o = check_options(f, 2, ACCUMULATES);
-  return run_named(f, &o, x, (Op)f->binding->variant);
+  Options o = check_options(f, 2, ACCUMULATES | TAKES(skipnan));
+  Op kind = (Op)f->binding->variant;
+  if (option_flag(f, &o, OPTION_skipnan, false)) x = replace_nan(f->cx, x, kind == OP_MUL);
+  return run_named(f, &o, x, kind);
+}
+
+/* The array, and the options after it, among which is always `skipnan`. */
+static Sample check_sample(Frame *f, Options *o, uint64_t allowed) {
+  const Array *x = check_array(f, 1), *weights = NULL;
+  *o = check_options(f, 2, allowed | TAKES(skipnan));
+  if (GIVEN(o, weights)) weights = check_weights(f, GIVEN(o, weights), x);
+  return (Sample){x, option_dims(f, o, x), o->dtype, option_flag(f, o, OPTION_skipnan, false),
+                  weights};
+}
+
+static int extreme(Frame *f) {
+  Options o;
+  Sample s = check_sample(f, &o, ACCUMULATES);
+  const Array *init = check_init(f, GIVEN(&o, init), &o);
+  return give_reduced(f, &o, reduce_extreme(f->cx, &s, (Op)f->binding->variant, init));
 }
 
 /* The variant is the index of `op`. */
 static int reduce_by(Frame *f) {
   const Array *x = check_array(f, 1);
   int at = f->binding->variant;
-  Options o = check_options(f, at + 1, ACCUMULATES | TAKES(precision) | TAKES(commutative));
+  Options o =
+      check_options(f, at + 1, ACCUMULATES | (at == 3 ? MAPS : COMBINES) | TAKES(commutative));
   if (at == 3) check_function(f, 2);
   if (at == 3) x = map_function(f, 2, &o, NULL, true, &x, 1);
   const Array *init = check_init(f, GIVEN(&o, init), &o);
+  if (is_serial(f, at, &o))
+    return give_reduced(f, &o, serial_reduce(f, at, &o, x, option_dims(f, &o, x), init, false));
   Operator op = check_operator(
       f, at, &o, x, init, option_flag(f, &o, OPTION_commutative, false) ? COMMUTES : ASSOCIATES);
   return give_reduced(f, &o, reduce(f->cx, x, option_dims(f, &o, x), &op, init));
@@ -64,16 +85,22 @@ static int reduce_by(Frame *f) {
 
 static int fold(Frame *f) {
   const Array *x = check_array(f, 1);
-  Options o = check_options(f, 4, REDUCES | TAKES(dtype) | TAKES(precision));
+  Options o = check_options(f, 4, REDUCES | TAKES(dtype) | COMBINES);
   if (lua_isnil(f->L, 3)) frame_error(f, "needs a starting value: x:fold(op, init)");
   const Array *init = check_init(f, 3, &o);
+  if (is_serial(f, 2, &o))
+    return give_reduced(f, &o, serial_reduce(f, 2, &o, x, option_dims(f, &o, x), init, true));
   Operator op = check_folder(f, 2, &o, x, init);
   return give_reduced(f, &o, reduce(f->cx, x, option_dims(f, &o, x), &op, init));
 }
 
+static int option_line(Frame *f, const Options *o) {
+  return GIVEN(o, dims) ? check_dimension(f, GIVEN(o, dims), MAX_DIMS, "dims") : LINEAR;
+}
+
 static int run_scan(Frame *f, const Options *o, const Array *x, const Operator *op,
                     const Array *init) {
-  int d = GIVEN(o, dims) ? check_dimension(f, GIVEN(o, dims), MAX_DIMS, "dims") : LINEAR;
+  int d = option_line(f, o);
   check_out(f, o, &x->shape);
   return give_fresh(f, o, scan(f->cx, x, d, op, init, option_flag(f, o, OPTION_exclusive, false)));
 }
@@ -88,36 +115,35 @@ static int scan_named(Frame *f) {
 
 static int accumulate(Frame *f) {
   const Array *x = check_array(f, 1);
-  Options o =
-      check_options(f, 3, ACCUMULATES | TAKES(exclusive) | TAKES(precision) | TAKES(associative));
+  Options o = check_options(f, 3, ACCUMULATES | TAKES(exclusive) | COMBINES | TAKES(associative));
   const Array *init = check_init(f, GIVEN(&o, init), &o);
-  Operator op = check_operator(
+  if (is_serial(f, 2, &o)) {
+    int d = option_line(f, &o);
+    return give_fresh(f, &o, serial_scan(f, 2, &o, x, d == LINEAR ? ALL_DIMS : (Dims)1 << d, init));
+  }
+  Operator op = check_scanner(
       f, 2, &o, x, init, option_flag(f, &o, OPTION_associative, false) ? ASSOCIATES : SEQUENTIAL);
   return run_scan(f, &o, x, &op, init);
 }
 
 static int extrema(Frame *f) {
-  const Array *x = check_array(f, 1);
-  Options o = check_options(f, 2, ACCUMULATES & ~TAKES(out));
-  return give_pair(
-      f, &o,
-      reduce_extrema(f->cx, x, option_dims(f, &o, x), o.dtype, check_init(f, GIVEN(&o, init), &o)));
+  Options o;
+  Sample s = check_sample(f, &o, ACCUMULATES & ~TAKES(out));
+  return give_pair(f, &o, reduce_extrema(f->cx, &s, check_init(f, GIVEN(&o, init), &o)));
 }
 
 static int mean(Frame *f) {
-  const Array *x = check_array(f, 1);
-  Options o = check_options(f, 2, REDUCES | TAKES(dtype));
-  return give_reduced(f, &o, reduce_mean(f->cx, x, option_dims(f, &o, x), o.dtype));
+  Options o;
+  Sample s = check_sample(f, &o, REDUCES | TAKES(dtype) | TAKES(weights));
+  return give_reduced(f, &o, reduce_mean(f->cx, &s));
 }
 
-static int spread(Frame *f) {
-  const Array *x = check_array(f, 1);
-  Options o = check_options(f, 2, REDUCES | TAKES(dtype) | TAKES(corrected));
-  const Array *variance = reduce_variance(f->cx, x, option_dims(f, &o, x), o.dtype,
-                                          option_flag(f, &o, OPTION_corrected, true));
-  return give_reduced(f, &o,
-                      f->binding->variant ? array_copy(f->cx, array_unary(f->cx, OP_SQRT, variance))
-                                          : variance);
+/* The variant tells `std` from `var`. */
+static int variance(Frame *f) {
+  Options o;
+  Sample s = check_sample(f, &o, REDUCES | TAKES(dtype) | TAKES(corrected));
+  bool corrected = option_flag(f, &o, OPTION_corrected, true);
+  return give_reduced(f, &o, reduce_variance(f->cx, &s, corrected, f->binding->variant));
 }
 
 static int norm(Frame *f) {
@@ -165,83 +191,61 @@ static int find(Frame *f) {
   return 1;
 }
 
-static const Array *find_best(Frame *f, Options *o, uint64_t allowed) {
-  const Array *x = check_array(f, 1);
-  *o = check_options(f, 2, allowed | TAKES(linear));
-  return reduce_best(f->cx, x, option_dims(f, o, x), (Op)f->binding->variant,
-                     option_flag(f, o, OPTION_linear, false));
+/* As a Lua value, no index is nil. */
+static int give_index(Frame *f, const Options *o, const Array *pairs) {
+  give_field(f, o, pairs, 1);
+  if (lua_isinteger(f->L, -1) && lua_tointeger(f->L, -1) == 0) {
+    lua_pop(f->L, 1);
+    lua_pushnil(f->L);
+  }
+  return 1;
 }
 
 static int best(Frame *f) {
   Options o;
-  const Array *pairs = find_best(f, &o, COMPUTES | TAKES(dims));
-  return give_pair(f, &o, pairs);
+  Sample s = check_sample(f, &o, COMPUTES | TAKES(dims) | TAKES(linear));
+  const Array *pairs =
+      reduce_best(f->cx, &s, (Op)f->binding->variant, option_flag(f, &o, OPTION_linear, false));
+  give_field(f, &o, pairs, 0);
+  return 1 + give_index(f, &o, pairs);
 }
 
 static int best_index(Frame *f) {
   Options o;
-  const Array *pairs = find_best(f, &o, REDUCES);
-  return give_field(f, &o, pairs, 1);
-}
-
-static int push_answer(Frame *f, bool ok, const bool *answer) {
-  frame_check(f, ok);
-  lua_pushboolean(f->L, *answer);
-  return 1;
+  Sample s = check_sample(f, &o, REDUCES | TAKES(linear));
+  Op op = (Op)f->binding->variant;
+  bool linear = option_flag(f, &o, OPTION_linear, false);
+  bool along_line = s.dims == ALL_DIMS || (!linear && __builtin_popcount(s.dims) == 1);
+  Array *small;
+  if (along_line && !s.skipnan &&
+      small_try(f->cx, s.x, s.dims, op == OP_MIN ? SMALL_ARGMIN : SMALL_ARGMAX, &small))
+    return give_reduced(f, &o, small);
+  return give_index(f, &o, reduce_best(f->cx, &s, op, linear));
 }
 
 static int equal(Frame *f) {
   const Array *a = check_array(f, 1), *b = check_array(f, 2);
   bool answer;
   check_options(f, 3, COMPUTES);
-  return push_answer(f, arrays_equal(f->cx, a, b, &answer), &answer);
-}
-
-static double option_tolerance(Frame *f, int at, const char *name) {
-  double v = at ? check_number(f, at, name) : -1;
-  if (at && !(v >= 0)) frame_error(f, "%s must not be negative or NaN", name);
-  return v;
-}
-
-/* A Lua number counts as a 0-d array. */
-static const Array *check_comparand(Frame *f, int index) {
-  const Array *x = check_operand(f, index);
-  if (!x->cell) x = array_convert(f->cx, x, x->type, false);
-  frame_check(f, x);
-  return x;
-}
-
-static int isapprox(Frame *f) {
-  const Array *a = check_comparand(f, 1), *b = check_comparand(f, 2);
-  Options o = check_options(f, 3, COMPUTES | TAKES(rtol) | TAKES(atol));
-  double rtol = option_tolerance(f, GIVEN(&o, rtol), "rtol"),
-         atol = option_tolerance(f, GIVEN(&o, atol), "atol");
-  bool answer;
-  return push_answer(f, arrays_close(f->cx, a, b, rtol, atol, &answer), &answer);
-}
-
-static int triangular(Frame *f) {
-  const Array *x = check_array(f, 1);
-  bool answer, has_k = !lua_istable(f->L, 2);
-  check_options(f, 2 + has_k, COMPUTES);
-  int64_t k = has_k && !lua_isnil(f->L, 2) ? check_integer(f, 2, "k") : 0;
-  return push_answer(f, array_is_triangular(f->cx, x, f->binding->variant, k, &answer), &answer);
+  frame_check(f, arrays_equal(f->cx, a, b, &answer));
+  lua_pushboolean(f->L, answer);
+  return 1;
 }
 
 const Binding reduce_bindings[] = {{"reduce", reduce_by, 2},
                                    {"mapreduce", reduce_by, 3},
                                    {"fold", fold, 0},
-                                   {"sum", reduce_named, OP_ADD},
-                                   {"prod", reduce_named, OP_MUL},
-                                   {"minimum", reduce_named, OP_MIN},
-                                   {"maximum", reduce_named, OP_MAX},
+                                   {"sum", sum_or_product, OP_ADD},
+                                   {"prod", sum_or_product, OP_MUL},
+                                   {"minimum", extreme, OP_MIN},
+                                   {"maximum", extreme, OP_MAX},
                                    {"accumulate", accumulate, 0},
                                    {"cumsum", scan_named, OP_ADD},
                                    {"cumprod", scan_named, OP_MUL},
                                    {"extrema", extrema, 0},
                                    {"mean", mean, 0},
-                                   {"var", spread, false},
-                                   {"std", spread, true},
+                                   {"var", variance, false},
+                                   {"std", variance, true},
                                    {"norm", norm, 0},
                                    {"dot", dot, 0},
                                    {"count", count, 0},
@@ -254,7 +258,5 @@ const Binding reduce_bindings[] = {{"reduce", reduce_by, 2},
                                    {"argmin", best_index, OP_MIN},
                                    {"argmax", best_index, OP_MAX},
                                    {"equal", equal, 0},
-                                   {"isapprox", isapprox, 0},
-                                   {"istriu", triangular, true},
-                                   {"istril", triangular, false},
+
                                    {0}};

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "device/threads.h"
 #include "lua/argument.h"
+#include "lua/bind/assemble.h"
+#include "lua/bind/bundle.h"
 
 static const char *const jit_names[] = {"auto", "always", "never", NULL};
 static const char *const fusion_names[] = {"rule", "nothing", "everything", NULL};
@@ -39,8 +41,8 @@ static char *duplicate(Context *cx, const char *s) {
   return copy ? memcpy(copy, s, strlen(s) + 1) : NULL;
 }
 
-/* The folder is made absolute, as the host may change its own. An empty name turns the cache off.
- */
+/* The folder is made absolute, as the host may change its own.
+   An empty name turns the cache off. */
 static bool set_cache_dir(Context *cx, const char *folder, const char *under) {
   Path here = {""}, path;
   char *copy = NULL;
@@ -129,6 +131,7 @@ static int configure(Frame *f) {
   check_limits(f, threads, limit, (Jit)jit, folder);
   if (folder) frame_check(f, set_cache_dir(f->cx, folder, ""));
   s->threads = (int)threads;
+  if (limit && limit != s->memory_limit) machine_trim(f->cx);
   s->memory_limit = limit;
   s->jit = (Jit)jit;
   push_settings(f->L, s);
@@ -144,6 +147,7 @@ static int devices(Frame *f) {
     lua_createtable(L, 0, 4);
     set_string(L, "id", d->id);
     set_string(L, "name", d->name);
+    set_string(L, "driver", d->driver_version);
     set_integer(L, "memory", d->memory);
     lua_pushboolean(L, d->target.f64);
     lua_setfield(L, -2, "fp64");
@@ -174,8 +178,13 @@ static int set_fusion(Frame *f) {
   return 0;
 }
 
-static int set_modest(Frame *f) {
-  f->cx->settings.modest = lua_toboolean(f->L, 1);
+static int set_minimal_limits(Frame *f) {
+  f->cx->settings.minimal_limits = lua_toboolean(f->L, 1);
+  return 0;
+}
+
+static int set_verify(Frame *f) {
+  f->cx->settings.verify = lua_toboolean(f->L, 1);
   return 0;
 }
 
@@ -183,6 +192,12 @@ const Binding setting_bindings[] = {{"configure", configure, 0},
                                     {"devices", devices, 0},
                                     {"use", use, 0},
                                     {"sync", synchronise, 0},
+                                    {"savekernels", save_kernels, 0},
+                                    {"loadkernels", load_kernels, 0},
                                     {0}};
 
-const Binding testing_bindings[] = {{"fusion", set_fusion, 0}, {"modest", set_modest, 0}, {0}};
+const Binding testing_bindings[] = {{"fusion", set_fusion, 0},
+                                    {"minimal_limits", set_minimal_limits, 0},
+                                    {"verify", set_verify, 0},
+                                    {"assemble", assemble_map, 0},
+                                    {0}};

@@ -1,13 +1,14 @@
 /* Sorting, searching what is sorted, and order statistics. */
 #include "ops/sort/sort.h"
 
+#include "array/transfer.h"
 #include "array/view.h"
 #include "array/write.h"
 #include "lua/element.h"
 #include "lua/function.h"
-#include "lua/translate/translate.h"
+#include "lua/serial.h"
 
-#define ORDERS (COMPUTES | TAKES(rev) | TAKES(by) | TAKES(lt) | TAKES(precision))
+#define ORDERS (COMPUTES | TAKES(rev) | TAKES(by) | TAKES(lt) | COMBINES)
 
 static const Array *check_vector(Frame *f, int index) {
   const Array *x = check_array(f, index);
@@ -48,10 +49,11 @@ static Ordering option_ordering(Frame *f, const Options *o, const Array *a, cons
   const Array *left = order.rev ? b : a, *right = order.rev ? a : b;
   if (!GIVEN(o, lt)) return order;
   check_callable(f, GIVEN(o, lt), "lt");
-  Signature s = {.count = 2,
-                 .types = {left->type, right->type},
-                 .weak = (uint32_t)!left->cell | (uint32_t)!right->cell << 1,
-                 .real = option_precision(f, o)};
+  Signature s = option_signature(f, o, (const Array *[]){a, b}, 2);
+  s.count = 2;
+  s.types[0] = left->type;
+  s.types[1] = right->type;
+  s.weak = (uint32_t)!left->storage | (uint32_t)!right->storage << 1;
   order.lt = translate(f, GIVEN(o, lt), &s);
   if (order.lt->function->result != type_of(BOOL))
     frame_error(f, "lt must return a boolean, not %s", type_name(order.lt->function->result).at);
@@ -61,13 +63,15 @@ static Ordering option_ordering(Frame *f, const Options *o, const Array *a, cons
 static const Array *find_indices(Frame *f, const Options *o, const Array *x) {
   const Array *keys = option_keys(f, o, x);
   Dims dims = option_line(f, o, x);
+  if (is_serial(f, GIVEN(o, lt), o)) return serial_sort(f, GIVEN(o, lt), o, keys, dims);
   return sort_indices(f->cx, keys, dims, option_ordering(f, o, keys, keys));
 }
 
 static int sort(Frame *f) {
   const Array *x = check_array(f, 1);
   Options o = check_options(f, 2, ORDERS | TAKES(dims) | TAKES(out));
-  if (GIVEN(&o, by)) return give_fresh(f, &o, sort_apply(f->cx, x, find_indices(f, &o, x)));
+  if (GIVEN(&o, by) || is_serial(f, GIVEN(&o, lt), &o))
+    return give_fresh(f, &o, sort_apply(f->cx, x, find_indices(f, &o, x)));
   Dims dims = option_line(f, &o, x);
   Ordering order = option_ordering(f, &o, x, x);
   if (!o.out || !lua_rawequal(f->L, 1, GIVEN(&o, out)))
@@ -92,7 +96,8 @@ static int sort_by_key(Frame *f) {
                   shape_name(&keys->shape).at, shape_name(&values->shape).at);
   Device *device;
   frame_check(f, arrays_device(f->cx, both, 2, &device));
-  f->cx->hints.device = device;
+  keys = array_at(f->cx, keys, device);
+  frame_check(f, keys);
   const Array *indices = find_indices(f, &o, keys);
   push_array(f, sort_apply(f->cx, keys, indices));
   return 1 +
@@ -105,7 +110,9 @@ static int issorted(Frame *f) {
   const Array *keys = option_keys(f, &o, x);
   int d = option_dimension(f, &o, x);
   bool answer;
-  frame_check(f, array_is_sorted(f->cx, keys, d, option_ordering(f, &o, keys, keys), &answer));
+  if (is_serial(f, GIVEN(&o, lt), &o))
+    answer = serial_is_sorted(f, GIVEN(&o, lt), &o, keys, (Dims)1 << d);
+  else frame_check(f, array_is_sorted(f->cx, keys, d, option_ordering(f, &o, keys, keys), &answer));
   lua_pushboolean(f->L, answer);
   return 1;
 }
@@ -114,6 +121,10 @@ static int issorted(Frame *f) {
    integer is its bits. */
 static const Array *type_probe(Frame *f, const Array *probe, const Type *beside) {
   Scalar scalars[MAX_WIDTH];
+  if (is_half(beside) && probe->type == type_of(F64)) {
+    probe = array_convert(f->cx, probe, beside, true);
+    frame_check(f, probe);
+  }
   if (!type_same_form(probe->type, beside)) return probe;
   for (int k = 0; k < beside->width; k++) {
     Scalar own = probe->type->scalars[k], other = beside->scalars[k];
@@ -124,6 +135,13 @@ static const Array *type_probe(Frame *f, const Array *probe, const Type *beside)
   return probe;
 }
 
+static const Array *find_sorted(Frame *f, const Options *o, const Array *x, const Array *probes,
+                                bool last) {
+  if (is_serial(f, GIVEN(o, lt), o)) return serial_search(f, GIVEN(o, lt), o, x, probes, last);
+  Ordering order = last ? option_ordering(f, o, probes, x) : option_ordering(f, o, x, probes);
+  return search_sorted(f->cx, x, probes, last, order);
+}
+
 static int searchsorted(Frame *f) {
   const Array *x = check_vector(f, 1);
   if (lua_isnoneornil(f->L, 2)) frame_error(f, "needs a value to look for, or an array of them");
@@ -132,8 +150,7 @@ static int searchsorted(Frame *f) {
   Options o = check_options(f, 3, ORDERS | TAKES(out));
   probes = option_keys(f, &o, single ? type_probe(f, probes, x->type) : probes);
   x = option_keys(f, &o, x);
-  Ordering order = last ? option_ordering(f, &o, probes, x) : option_ordering(f, &o, x, probes);
-  const Array *found = search_sorted(f->cx, x, probes, last, order);
+  const Array *found = find_sorted(f, &o, x, probes, last);
   return single && !o.out ? push_element_of(f, found, 0) : give_value(f, &o, found);
 }
 
@@ -147,20 +164,54 @@ static int topk(Frame *f) {
   return 1 + push_array(f, indices);
 }
 
-static int give_quantile(Frame *f, const Array *x, double p, int options) {
-  Options o = check_options(f, options, PRODUCES | TAKES(dims));
+static int give_quantiles(Frame *f, const Array *x, Quantiles q, int options) {
+  Options o = check_options(f, options, PRODUCES | TAKES(dims) | TAKES(skipnan));
   Dims dims = GIVEN(&o, dims) ? check_dims(f, GIVEN(&o, dims), MAX_DIMS, "dims") : ALL_DIMS;
-  const Array *result = sort_quantile(f->cx, x, dims, p);
-  return GIVEN(&o, dims) || o.out ? give_fresh(f, &o, result) : push_element_of(f, result, 0);
+  if (q.listed && !dims) frame_error(f, "dims names no dimension for the quantiles to lie along");
+  q.skipnan = option_flag(f, &o, OPTION_skipnan, false);
+  const Array *result = sort_quantiles(f->cx, x, dims, &q);
+  return GIVEN(&o, dims) || o.out || q.listed ? give_fresh(f, &o, result)
+                                              : push_element_of(f, result, 0);
 }
 
-static int median(Frame *f) { return give_quantile(f, check_array(f, 1), 0.5, 2); }
+static int median(Frame *f) {
+  return give_quantiles(f, check_array(f, 1), (Quantiles){.p = &(double){0.5}, .count = 1}, 2);
+}
+
+/* A list or a vector of numbers, as f64 on the host. */
+static const Array *check_shares(Frame *f, int index) {
+  const Array *p = frame_array(f, index);
+  if (p) {
+    if (is_tuple(p->type) || array_scalar(p) == BOOL || !shape_is_vector(&p->shape))
+      frame_error(f, "p must be a number, or a list or vector of numbers");
+    p = array_convert(f->cx, array_on_host(f->cx, p), type_of(F64), true);
+    p = array_compute(f->cx, p, device_cpu(f->cx));
+    frame_check(f, p);
+    return p;
+  }
+  Shape shape = shape_vector(check_list(f, index, "p"));
+  p = array_new(f->cx, device_cpu(f->cx), type_of(F64), &shape);
+  frame_check(f, p);
+  for (int64_t k = 0; k < shape.size[0]; k++, lua_pop(f->L, 1)) {
+    lua_rawgeti(f->L, index, k + 1);
+    ((double *)array_memory(p, 0))[k] = check_number(f, -1, "each p");
+  }
+  return p;
+}
 
 static int quantile(Frame *f) {
   const Array *x = check_array(f, 1);
-  double p = check_number(f, 2, "p");
-  if (!(p >= 0 && p <= 1)) frame_error(f, "p must be from 0 to 1");
-  return give_quantile(f, x, p, 3);
+  double one;
+  Quantiles q = {.p = &one, .count = 1};
+  if (lua_istable(f->L, 2) || frame_array(f, 2)) {
+    const Array *p = check_shares(f, 2);
+    q = (Quantiles){.p = array_memory(p, 0), .count = array_count(p), .listed = p->shape.rank > 0};
+  } else {
+    one = check_number(f, 2, "p");
+  }
+  for (int64_t k = 0; k < q.count; k++)
+    if (!(q.p[k] >= 0 && q.p[k] <= 1)) frame_error(f, "p must be from 0 to 1");
+  return give_quantiles(f, x, q, 3);
 }
 
 const Binding sort_bindings[] = {{"sort", sort, 0},

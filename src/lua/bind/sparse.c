@@ -6,6 +6,7 @@
 #include "array/view.h"
 #include "array/write.h"
 #include "lua/argument.h"
+#include "lua/complex.h"
 #include "lua/element.h"
 #include "lua/table.h"
 
@@ -50,7 +51,8 @@ static const Array *check_listed(Frame *f, int index, const Type *type, const ch
 }
 
 static const Array *check_values(Frame *f, int index, const Type *dtype) {
-  bool lone = lua_type(f->L, index) == LUA_TNUMBER || lua_isboolean(f->L, index);
+  Word words[2];
+  bool lone = read_number(f, index, words) != NULL;
   const Array *x =
       lone ? check_value(f, index, dtype) : check_listed(f, index, dtype, "the values");
   return dtype ? array_convert(f->cx, x, dtype, true) : x;

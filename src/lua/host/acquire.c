@@ -13,11 +13,11 @@ enum { ALL_FLAGS = PERILUNE_WRITE | PERILUNE_PACKED | PERILUNE_DEVICE };
 /* The entries of a hold. Its handles are its own, so no script can free them. */
 enum { ARRAY = 1, FLAGS, FIELDS, COPY, BYTES };
 
-typedef struct Request {
+typedef struct Acquisition {
   int flags;
   perilune_Memory *memory;
   size_t size;
-} Request;
+} Acquisition;
 
 static bool is_packed(const Memory *m) {
   Memory packed = *m;
@@ -29,9 +29,9 @@ static bool is_packed(const Memory *m) {
 
 /* The engine keeps its own tuples a field at a time, which no description can show. */
 static bool suits_host(const Array *x, int flags) {
-  const Cell *cell = x->cell;
-  if (!cell->buffer || (is_tuple(x->type) && !is_lent(cell))) return false;
-  Dialect dialect = cell->buffer->device->target.dialect;
+  const Storage *storage = x->storage;
+  if (!storage->buffer || (has_planes(x->type) && !is_lent(storage))) return false;
+  Dialect dialect = storage->buffer->device->target.dialect;
   if (dialect == DIALECT_OPENCL || (dialect == DIALECT_CUDA && !(flags & PERILUNE_DEVICE)))
     return false;
   Memory m = loan_memory(x);
@@ -61,22 +61,21 @@ static const Array *copy_as_structs(Frame *f, const Array *x) {
 
 static const Array *make_copy(Frame *f, const Array *x) {
   const Array *copy =
-      is_tuple(x->type) ? copy_as_structs(f, x) : array_to(f->cx, x, device_cpu(f->cx));
+      has_planes(x->type) ? copy_as_structs(f, x) : array_to(f->cx, x, device_cpu(f->cx));
   keep(f, COPY, copy);
   return copy;
 }
 
 static void make_ready(Frame *f, const Array *x, int flags) {
   Context *cx = f->cx;
-  if (flags & PERILUNE_WRITE) host_tidy(f, x->cell);
-  frame_check(f, x->cell->source || array_eval(cx, x));
+  frame_check(f, x->storage->source || array_eval(cx, x));
   if (flags & PERILUNE_WRITE) frame_check(f, array_open(cx, x, array_device(x)));
-  if (x->cell->buffer && !is_cpu(x->cell->device)) frame_check(f, machine_wait(cx));
+  if (x->storage->buffer && !is_cpu(x->storage->device)) frame_check(f, machine_wait(cx));
 }
 
 static int acquire(Frame *f) {
   lua_State *L = f->L;
-  const Request *r = host_argument(f);
+  const Acquisition *r = host_argument(f);
   const Array *x = host_array(f);
   perilune_Memory description;
   memory_check_size(f, r->memory, r->size);
@@ -103,7 +102,7 @@ static int acquire(Frame *f) {
 int perilune_acquire_(lua_State *L, int index, int flags, perilune_Memory *memory, size_t size) {
   static const Binding binding = {"perilune_acquire", acquire, 0};
   if (memory) memset(memory, 0, size);
-  return host_call(L, &binding, &(Request){flags, memory, size}, index, 0);
+  return host_call(L, &binding, &(Acquisition){flags, memory, size}, index, 0);
 }
 
 /* These read the hold on top. */
@@ -139,7 +138,7 @@ static int write_back(Frame *f) {
 
 static void end_hold(lua_State *L, Engine *e, perilune_Memory *memory) {
   static const int handles[] = {ARRAY, COPY, BYTES};
-  if (!held(L, e, COPY)) loan_let_go(&e->cx, held(L, e, ARRAY)->cell, held_to_write(L));
+  if (!held(L, e, COPY)) loan_let_go(&e->cx, held(L, e, ARRAY)->storage, held_to_write(L));
   for (int k = 0; k < COUNT_OF(handles); k++)
     if (held(L, e, handles[k])) engine_release(e, held(L, e, handles[k]));
   luaL_unref(L, LUA_REGISTRYINDEX, memory->hold);

@@ -14,7 +14,10 @@ static int call_protected(lua_State *L) {
 int host_call(lua_State *L, const Binding *binding, void *arg, int index, int results) {
   bool absent = !index || lua_isnone(L, index);
   if (!absent) index = lua_absindex(L, index);
-  if (!lua_checkstack(L, 4)) return lua_pushnil(L), LUA_ERRMEM;
+  if (!lua_checkstack(L, 4)) {
+    lua_pushnil(L);
+    return LUA_ERRMEM;
+  }
   lua_pushcfunction(L, call_protected);
   lua_pushlightuserdata(L, (void *)binding);
   lua_pushlightuserdata(L, arg);
@@ -35,12 +38,4 @@ const Array *host_array(Frame *f) {
   const Array *x = frame_array(f, 2);
   if (!x) frame_error(f, "the stack index holds %s, not an array", luaL_typename(f->L, 2));
   return x;
-}
-
-void host_tidy(Frame *f, const Cell *cell) {
-  bool read = false;
-  for (const Loan *loan = loans_near(cell->loan); loan; loan = loan->next)
-    read |= loan->cell->readers != NULL;
-  if (read && lua_gc(f->L, LUA_GCISRUNNING) == 1 && cell->count >> 10 > lua_gc(f->L, LUA_GCCOUNT))
-    lua_gc(f->L, LUA_GCCOLLECT);
 }

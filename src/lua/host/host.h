@@ -1,5 +1,5 @@
-/* What the functions of perilune.h share. Each runs as a binding, whose first argument is its own.
- */
+/* What the functions of perilune.h share.
+   Each runs as a binding, whose first argument is its own. */
 #ifndef PN_HOST_H
 #define PN_HOST_H
 
@@ -11,17 +11,14 @@
    lua_pcall does, it pushes the results or a message. */
 int host_call(lua_State *L, const Binding *binding, void *arg, int index, int results);
 
-/* The same for a call that would lose data if it stopped, and so leaves an interrupt to the next.
- */
+/* The same for a call that would lose data if it stopped,
+   and so leaves an interrupt to the next. */
 int host_finish(lua_State *L, const Binding *binding, void *arg);
 
 static inline void *host_argument(Frame *f) { return lua_touserdata(f->L, 1); }
 
 /* The value of the stack that was passed, which must be an array. */
 const Array *host_array(Frame *f);
-
-/* Collects the dead values that read a loan, where that is cheaper than giving them copies. */
-void host_tidy(Frame *f, const Cell *cell);
 
 /* Reads a description of `size` bytes, from this release's header or another's. */
 Memory memory_read(Frame *f, const perilune_Memory *given, size_t size);

@@ -12,7 +12,7 @@ static int lend(Frame *f) {
   const Offer *offer = host_argument(f);
   Memory m = memory_read(f, offer->memory, offer->size);
   const Array *x = loan_new(f->cx, &m);
-  if (x) x->cell->loan->lent_as = m.data;
+  if (x) x->storage->loan->lent_as = m.data;
   return push_array(f, x);
 }
 
@@ -28,10 +28,8 @@ static Loan *next_lent_as(Loan *loan, const void *data) {
 
 static int protect_values(Frame *f) {
   const void *data = host_argument(f);
-  Loan *loan = next_lent_as(loans_at(f->cx, data), data);
-  if (loan) host_tidy(f, loan->cell);
-  for (loan = loans_at(f->cx, data); (loan = next_lent_as(loan, data)); loan = loan->next)
-    frame_check(f, protect_all(f->cx, loan->cell));
+  for (Loan *loan = loans_at(f->cx, data); (loan = next_lent_as(loan, data)); loan = loan->next)
+    frame_check(f, protect_all(f->cx, loan->storage));
   return 0;
 }
 
@@ -49,25 +47,47 @@ int perilune_revoke(lua_State *L, const void *data) {
   return count;
 }
 
-static int import(Frame *f) { return push_array(f, tensor_import(f->cx, host_argument(f))); }
+static int import(Frame *f) {
+  return push_array(f, tensor_import(f->cx, *(Tensor *)host_argument(f)));
+}
 
-int perilune_from_dlpack(lua_State *L, struct DLManagedTensor *tensor) {
-  static const Binding binding = {"perilune_from_dlpack", import, 0};
-  int status = host_call(L, &binding, tensor, 0, 1);
+static int from_dlpack(lua_State *L, const Binding *binding, Tensor tensor) {
+  int status = host_call(L, binding, &tensor, 0, 1);
   if (status == LUA_OK) tensor_adopt(lua_touserdata(L, -1), tensor);
   return status;
 }
 
+int perilune_from_dlpack(lua_State *L, struct DLManagedTensor *tensor) {
+  static const Binding binding = {"perilune_from_dlpack", import, 0};
+  return from_dlpack(L, &binding, (Tensor){tensor, false});
+}
+
+int perilune_from_dlpack_versioned(lua_State *L, struct DLManagedTensorVersioned *tensor) {
+  static const Binding binding = {"perilune_from_dlpack_versioned", import, 0};
+  return from_dlpack(L, &binding, (Tensor){tensor, true});
+}
+
 static int export(Frame *f) {
-  struct DLManagedTensor **tensor = host_argument(f);
+  Tensor *tensor = host_argument(f);
   if (!tensor) frame_error(f, "the place for the tensor is NULL");
-  *tensor = tensor_export(f->cx, host_array(f));
-  frame_check(f, *tensor);
+  tensor->managed = tensor_export(f->cx, host_array(f), tensor->versioned);
+  frame_check(f, tensor->managed);
   return 0;
 }
 
 int perilune_to_dlpack(lua_State *L, int index, struct DLManagedTensor **tensor) {
   static const Binding binding = {"perilune_to_dlpack", export, 0};
-  if (tensor) *tensor = NULL;
-  return host_call(L, &binding, tensor, index, 0);
+  Tensor made = {NULL, false};
+  int status = host_call(L, &binding, tensor ? &made : NULL, index, 0);
+  if (tensor) *tensor = made.managed;
+  return status;
+}
+
+int perilune_to_dlpack_versioned(lua_State *L, int index,
+                                 struct DLManagedTensorVersioned **tensor) {
+  static const Binding binding = {"perilune_to_dlpack_versioned", export, 0};
+  Tensor made = {NULL, true};
+  int status = host_call(L, &binding, tensor ? &made : NULL, index, 0);
+  if (tensor) *tensor = made.managed;
+  return status;
 }

@@ -4,10 +4,10 @@
 #include "device/threads.h"
 #include "lua/host/host.h"
 
-typedef struct Choice {
+typedef struct LimitRequest {
   int what;
   int64_t value;
-} Choice;
+} LimitRequest;
 
 static int64_t check_positive(Frame *f, int64_t value, const char *name) {
   if (value < 1) frame_error(f, "%s must be at least 1", name);
@@ -22,7 +22,7 @@ static void limit_files(Context *cx, bool allowed) {
 }
 
 static int limit(Frame *f) {
-  const Choice *c = host_argument(f);
+  const LimitRequest *c = host_argument(f);
   Limits *l = &f->cx->limits;
   Settings *s = &f->cx->settings;
   switch (c->what) {
@@ -38,6 +38,7 @@ static int limit(Frame *f) {
     l->no_compiler = !c->value;
     if (l->no_compiler) s->jit = JIT_NEVER;
     break;
+  case PERILUNE_DEVICES: l->no_devices = !c->value; break;
   default: frame_error(f, "unknown limit %d; upgrade Perilune", c->what);
   }
   return 0;
@@ -45,5 +46,5 @@ static int limit(Frame *f) {
 
 int perilune_limit(lua_State *L, int what, int64_t value) {
   static const Binding binding = {"perilune_limit", limit, 0};
-  return host_call(L, &binding, &(Choice){what, value}, 0, 0);
+  return host_call(L, &binding, &(LimitRequest){what, value}, 0, 0);
 }

@@ -9,26 +9,28 @@ _Static_assert(PERILUNE_MAX_DIMS == MAX_DIMS, "a description holds any shape");
 enum { MAX_NAME = 128 };
 
 /* The fields, each with what is left of its dotted name as the tuples are entered. */
-typedef struct Members {
+typedef struct HostMembers {
   Frame *f;
   Memory *m;
   const perilune_Field *fields;
-  int count;
+  int count, width; /* of fields, and of their scalars */
   char names[MAX_WIDTH][MAX_NAME];
   char *rest[MAX_WIDTH];
-} Members;
+} HostMembers;
 
-static const Type *check_scalar(Frame *f, const char *dtype) {
+static const Type *check_dtype(Frame *f, const char *dtype) {
   if (!dtype) frame_error(f, "needs a dtype such as \"f32\", or the fields of a struct");
-  for (Scalar t = 0; t < SCALARS; t++)
-    if (strcmp(dtype, scalar_names[t]) == 0) return type_of(t);
-  frame_error(f, "unknown dtype '%.40s'; use bool, i8 to i64, u8 to u64, f32 or f64", dtype);
+  const Type *type = type_named(dtype);
+  if (type) return type;
+  frame_error(
+      f, "unknown dtype '%.40s'; use bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, c64 or c128",
+      dtype);
 }
 
 static bool is_position(const char *key) { return key[strspn(key, "0123456789")] == '\0'; }
 
 /* Takes the next key off the names of a set of fields. */
-static void split_keys(Members *s, uint64_t set, char **keys) {
+static void split_keys(HostMembers *s, uint64_t set, char **keys) {
   for (int k = 0; k < s->count; k++) {
     if (!(set >> k & 1)) continue;
     if (!s->rest[k]) frame_error(s->f, "the field '%s' is named twice", s->fields[k].name);
@@ -37,7 +39,7 @@ static void split_keys(Members *s, uint64_t set, char **keys) {
   }
 }
 
-static uint64_t with_key(const Members *s, uint64_t set, char *const *keys, const char *key) {
+static uint64_t with_key(const HostMembers *s, uint64_t set, char *const *keys, const char *key) {
   uint64_t found = 0;
   for (int k = 0; k < s->count; k++)
     if (set >> k & 1 && strcmp(keys[k], key) == 0) found |= (uint64_t)1 << k;
@@ -45,7 +47,7 @@ static uint64_t with_key(const Members *s, uint64_t set, char *const *keys, cons
 }
 
 /* The key that comes next in a tuple's order: position `n`, or else the least name. */
-static const char *next_key(const Members *s, uint64_t set, char *const *keys, int n) {
+static const char *next_key(const HostMembers *s, uint64_t set, char *const *keys, int n) {
   char position[16];
   const char *least = keys[__builtin_ctzll(set)];
   snprintf(position, sizeof position, "%d", n);
@@ -60,11 +62,14 @@ static const char *next_key(const Members *s, uint64_t set, char *const *keys, i
 }
 
 /* The type of a set of fields. Their offsets are set in its order, from scalar `at`. */
-static const Type *read_members(Members *s, uint64_t set, int at) {
+static const Type *read_members(HostMembers *s, uint64_t set, int at) {
   int first = __builtin_ctzll(set), count = 0;
   if (!(set & (set - 1)) && !s->rest[first]) {
-    s->m->offsets[at] = (int64_t)s->fields[first].offset;
-    return check_scalar(s->f, s->fields[first].dtype);
+    const Type *number = check_dtype(s->f, s->fields[first].dtype);
+    for (int k = 0; k < number->width; k++)
+      s->m->offsets[at + k] =
+          (int64_t)s->fields[first].offset + (int64_t)k * scalar_size(number->scalars[k]);
+    return number;
   }
   char *keys[MAX_WIDTH];
   Field fields[MAX_WIDTH];
@@ -79,9 +84,11 @@ static const Type *read_members(Members *s, uint64_t set, int at) {
   return type;
 }
 
-static void add_member(Members *s, const perilune_Field *field, size_t item_size) {
-  size_t size = (size_t)type_size(check_scalar(s->f, field->dtype));
-  if (s->count == MAX_WIDTH)
+static void add_member(HostMembers *s, const perilune_Field *field, size_t item_size) {
+  const Type *type = check_dtype(s->f, field->dtype);
+  size_t size = (size_t)type_size(type);
+  s->width += type->width;
+  if (s->width > MAX_WIDTH)
     frame_error(s->f, "a struct has at most %d fields; end the list with {0}", MAX_WIDTH);
   if (snprintf(s->names[s->count], MAX_NAME, "%s", field->name) >= MAX_NAME)
     frame_error(s->f, "a field's name has at most %d bytes", MAX_NAME - 1);
@@ -94,9 +101,9 @@ static void add_member(Members *s, const perilune_Field *field, size_t item_size
 }
 
 static const Type *read_type(Frame *f, const perilune_Memory *given, Memory *m) {
-  if (!given->fields) return check_scalar(f, given->dtype);
+  if (!given->fields) return check_dtype(f, given->dtype);
   if (given->dtype) frame_error(f, "give a dtype or fields, but not both");
-  Members s = {.f = f, .m = m, .fields = given->fields};
+  HostMembers s = {.f = f, .m = m, .fields = given->fields};
   while (s.fields[s.count].name) add_member(&s, &s.fields[s.count], given->itemsize);
   if (s.count == 0) frame_error(f, "the list of fields is empty");
   return read_members(&s, UINT64_MAX >> (MAX_WIDTH - s.count), 0);
@@ -116,7 +123,8 @@ static void read_layout(Frame *f, const perilune_Memory *given, Memory *m) {
   if (!given->fields && given->itemsize && given->itemsize != (size_t)type_size(m->type))
     frame_error(f, "itemsize is %zu, which is not the size of %s; use strides to leave gaps",
                 given->itemsize, given->dtype);
-  m->item_size = given->fields ? (int64_t)given->itemsize : type_size(m->type);
+  if (given->fields) m->item_size = (int64_t)given->itemsize;
+  else memory_interleave(m);
   if (!strided) memory_pack(m);
 }
 
@@ -158,29 +166,31 @@ int64_t memory_struct(Memory *m) {
   return round_up(end, widest);
 }
 
-/* Pushes the dotted name of scalar `k`. */
-static const char *push_name(lua_State *L, const Type *type, int k) {
+/* Pushes the dotted name of the number that holds scalar `k`, and gives its type. */
+static const Type *push_name(lua_State *L, const Type *type, int k) {
   int parts = 0;
-  for (int i = 0; is_tuple(type); type = type->fields[i].type, parts++) {
+  for (int i = 0; !is_number(type); type = type->fields[i].type, parts++) {
     for (i = 0; k >= type->fields[i].type->width; i++) k -= type->fields[i].type->width;
     const char *dot = parts ? "." : "";
     if (type->fields[i].name) lua_pushfstring(L, "%s%s", dot, type->fields[i].name);
     else lua_pushfstring(L, "%s%d", dot, i + 1);
   }
   lua_concat(L, parts);
-  return lua_tostring(L, -1);
+  return type;
 }
 
 static const perilune_Field *push_fields(lua_State *L, const Memory *m) {
   int width = m->type->width;
   luaL_checkstack(L, MAX_NESTING + 2, NULL);
   perilune_Field *fields = lua_newuserdatauv(L, (size_t)(width + 1) * sizeof *fields, width);
-  for (int k = 0; k < width; k++) {
-    fields[k] = (perilune_Field){push_name(L, m->type, k), scalar_names[m->type->scalars[k]],
-                                 (size_t)m->offsets[k]};
-    lua_setiuservalue(L, -2, k + 1);
+  int count = 0;
+  for (int k = 0; k < width;) {
+    const Type *number = push_name(L, m->type, k);
+    fields[count++] = (perilune_Field){lua_tostring(L, -1), number->name, (size_t)m->offsets[k]};
+    lua_setiuservalue(L, -2, count);
+    k += number->width;
   }
-  fields[width] = (perilune_Field){0};
+  fields[count] = (perilune_Field){0};
   return fields;
 }
 
@@ -194,6 +204,7 @@ void memory_write(Frame *f, const Memory *m, perilune_Memory *to) {
     to->shape[d] = m->shape.size[d];
     to->strides[d] = m->strides[d];
   }
-  if (is_tuple(m->type)) to->fields = push_fields(f->L, m);
-  else to->dtype = scalar_names[m->type->scalars[0]], lua_pushnil(f->L);
+  to->dtype = m->type->name;
+  if (is_number(m->type)) lua_pushnil(f->L);
+  else to->fields = push_fields(f->L, m);
 }

@@ -1,5 +1,7 @@
 -- An axis: its limits, where a value falls on it, and its ticks.
 
+local _, need = ...
+
 local abs, floor, format, max = math.abs, math.floor, string.format, math.max
 
 ---@class Axis
@@ -7,7 +9,8 @@ local abs, floor, format, max = math.abs, math.floor, string.format, math.max
 ---@field high number
 ---@field log? boolean
 ---@field whole? boolean ticks fall on integers
----@field downward? boolean
+---@field backward? boolean it runs downward, or to the left
+---@field dates? boolean
 ---@field names? string[] of the integers from 1, which all get a tick
 
 ---@class Tick
@@ -37,10 +40,18 @@ end
 
 --- The axis of the indices 1 to n, each a cell wide.
 ---@param n integer
----@param downward? boolean
+---@param backward? boolean
 ---@return Axis
-function axis.of_indices(n, downward)
-  return { low = 0.5, high = max(n, 1) + 0.5, whole = true, downward = downward }
+function axis.of_indices(n, backward)
+  return { low = 0.5, high = max(n, 1) + 0.5, whole = true, backward = backward }
+end
+
+--- The axis from one number, at the left or the bottom, to another.
+---@param from number
+---@param to number
+---@return Axis
+function axis.between(from, to)
+  return { low = math.min(from, to) + 0.0, high = max(from, to) + 0.0, backward = from > to }
 end
 
 --- Gives the function from a value to its distance from the low end, or from the high end if
@@ -184,10 +195,21 @@ local function named_marks(a) return multiples(1, #a.names, 1, 0), a.names end
 
 ---@param a Axis
 ---@param most integer
+---@return number[] values
+---@return string[] labels
+local function date_marks(a, most)
+  local values, labels = need("dates").marks(a, most)
+  if values and labels then return values, labels end
+  return linear_marks(a, most)
+end
+
+---@param a Axis
+---@param most integer
 ---@param backward? boolean
 ---@return Tick[]
 local function ticks(a, most, backward)
-  local marks = a.names and named_marks or a.log and log_marks or linear_marks
+  local marks = a.names and named_marks or a.log and log_marks or a.dates and date_marks
+    or linear_marks
   local values, labels = marks(a, max(most, 1))
   local ruler, list = axis.ruler(a, 1, backward), {}
   for k, v in ipairs(values) do
@@ -202,7 +224,7 @@ end
 ---@param a Axis
 ---@param most integer
 ---@return Tick[]
-function axis.upright_ticks(a, most) return ticks(a, most, not a.downward) end
+function axis.upright_ticks(a, most) return ticks(a, most, not a.backward) end
 
 ---@param list Tick[]
 ---@param measure fun(text: string): number
@@ -222,7 +244,8 @@ end
 function axis.level_ticks(a, length, gap, measure)
   local list = {}
   for most = 10, 1, -1 do
-    list = ticks(a, most)
+    list = ticks(a, most, a.backward)
+    table.sort(list, function(left, right) return left.at < right.at end)
     if #list < 2 or (list[2].at - list[1].at) * length >= axis.widest(list, measure) + gap then
       return list
     end

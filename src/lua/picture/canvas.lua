@@ -89,6 +89,16 @@ function Canvas:ink(c)
   self.cover = {}
 end
 
+---@param raster Canvas
+---@param left integer
+---@param top integer
+function Canvas:paste(raster, left, top)
+  for y = 0, raster.height - 1 do
+    local first, to = y * raster.width + 1, (top + y) * self.width + left + 1
+    table.move(raster.pixels, first, first + raster.width - 1, to, self.pixels)
+  end
+end
+
 ---@return table image of u8, height x width x 3
 function Canvas:image()
   local shape = { self.width, self.height, 1 }
@@ -96,6 +106,11 @@ function Canvas:image()
   local shifts = pn.array({ 16, 8, 0 }, { shape = { 1, 1, 3 }, dtype = "u32", device = "cpu" })
   return (packed:permute { 2, 1, 3 } >> shifts):astype "u8"
 end
+
+---@param path string
+---@return true?
+---@return string? message
+function Canvas:save(path) return pn.save(self:image(), path) end
 
 ---@param width integer
 ---@param height integer

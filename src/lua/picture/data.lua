@@ -40,6 +40,9 @@ function data.array(v)
   local x = type(v) == "table" and pn.array(v, { device = "cpu" }) or v
   if not pn.isarray(x) then error("expected an array, got a " .. type(v)) end
   if type(x:dtype()) == "table" then error "tuples cannot be drawn; take a :field" end
+  if string.find(x:dtype(), "^c") then
+    error "complex numbers cannot be drawn; take their :real() or :abs()"
+  end
   return x
 end
 

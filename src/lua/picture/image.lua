@@ -1,4 +1,4 @@
--- A chart as an image. Lengths here are in units, which are pixels in an image of the usual size.
+-- A chart as a PNG or SVG. Lengths here are in units, which are pixels at the usual size.
 
 local _, need = ...
 
@@ -38,8 +38,9 @@ local function pixel_of(tick, from, length)
 end
 
 ---@param page Page
+---@param cells? Canvas what is painted goes here
 ---@return Area
-local function area_of(page)
+local function area_of(page, cells)
   local canvas, unit, left, top = page.canvas, page.unit, page.left, page.top
   local area = { width = page.width, height = page.height }
   function area.line(x0, y0, x1, y1)
@@ -48,8 +49,12 @@ local function area_of(page)
   function area.point(x, y) canvas:stroke(left + x, top + y, left + x, top + y, 2.8 * unit) end
   function area.box(x0, y0, x1, y1) canvas:box(left + x0, top + y0, left + x1, top + y1) end
   function area.dot(x, y) area.box(x, y, min(x + 2, page.width), min(y + 2, page.height)) end
-  function area.ink(series) canvas:ink(colour.of_series(series)) end
-  function area.paint(x, y, c) canvas.pixels[(top + y) * canvas.width + left + x + 1] = c end
+  function area.ink(series, darker)
+    canvas:ink(colour.mix(colour.of_series(series), TEXT, darker and 0.7 or 0))
+  end
+  if cells then
+    function area.paint(x, y, c) cells.pixels[y * cells.width + x + 1] = c end
+  end
   return area
 end
 
@@ -155,10 +160,12 @@ end
 local function draw_scale(page, scale)
   local left = floor(page.left + page.width + EDGE * page.unit)
   local right = floor(left + BAR * page.unit)
+  local bar = new_canvas(right - left, page.height, PAPER)
   for y = 0, page.height - 1 do
-    page.canvas:box(left, page.top + y, right, page.top + y + 1)
-    page.canvas:ink(colour.along(scale.ramp, 1 - (y + 0.5) / page.height))
+    bar:box(0, y, bar.width, y + 1)
+    bar:ink(colour.along(scale.ramp, 1 - (y + 0.5) / page.height))
   end
+  page.canvas:paste(bar, left, page.top)
   outline(page.canvas, left, page.top, right, page.top + page.height)
   draw_upright_ticks(page, upright_ticks(scale.axis, page.height / page.unit), right, 1)
 end
@@ -235,8 +242,9 @@ local function lay_out(chart, options)
   if chart.grid then across, down = axis.fit(chart.grid, room_x, room_y) end
   if not options.width then width, room_x = floor(width - room_x + across + 0.5), across end
   if not options.height then height, room_y = floor(height - room_y + down + 0.5), down end
+  local is_svg = string.lower(string.sub(options.file, -4)) == ".svg"
   return {
-    canvas = new_canvas(width, height, PAPER),
+    canvas = (is_svg and need "svg" or new_canvas)(width, height, PAPER),
     unit = unit,
     left = floor(m.left * unit + (room_x - across) / 2),
     top = floor(m.top * unit + (room_y - down) / 2),
@@ -247,14 +255,16 @@ end
 
 ---@param chart Chart
 ---@param options PictureOptions
----@return table image
+---@return Canvas
 return function(chart, options)
   local page, keys = lay_out(chart, options)
   local across = axis.level_ticks(chart.x, page.width / page.unit, 1.5 * LINE, font.set)
   local down = upright_ticks(chart.y, page.height / page.unit)
   if not chart.grid then draw_rules(page, across, chart.lanes and {} or down) end
   outline(page.canvas, page.left, page.top, page.left + page.width, page.top + page.height)
-  chart.draw(area_of(page))
+  local cells = chart.cells and new_canvas(page.width, page.height, PAPER) or nil
+  chart.draw(area_of(page, cells))
+  if cells then page.canvas:paste(cells, page.left, page.top) end
   draw_level_ticks(page, across)
   draw_upright_ticks(page, down, page.left, -1)
   if chart.figures then
@@ -264,5 +274,5 @@ return function(chart, options)
   if chart.scale then draw_scale(page, chart.scale) end
   local above = LINE * (1 + (keys[1] and keys[#keys].line or 0))
   draw_captions(page, chart, options, above, axis.widest(down, font.set) + 2 * TICK)
-  return page.canvas:image()
+  return page.canvas
 end

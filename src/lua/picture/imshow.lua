@@ -164,6 +164,10 @@ return function(arguments, options)
       .. "not shape %s; take a :view", table.concat(x:shape(), "x")))
   end
   local chart = { x = axis.of_indices(n), y = axis.of_indices(m, true), grid = { m, n } }
+  local extent = options.extent
+  if extent then
+    chart.x, chart.y = axis.between(extent[1], extent[2]), axis.between(extent[3], extent[4])
+  end
   chart.cells = true
   if #x == 0 then
     chart.note, chart.draw = "no data", function() end

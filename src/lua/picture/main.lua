@@ -1,7 +1,7 @@
 -- The way into plot, imshow and spy. Each of those describes a chart, which knows nothing of where
 -- it goes. terminal.lua and image.lua lay a chart out, and give it an area to draw its data in.
 
-local pn, need = ...
+local _, need = ...
 
 ---@class Screen
 ---@field columns integer
@@ -35,7 +35,7 @@ local pn, need = ...
 ---@field point fun(x: number, y: number)
 ---@field dot fun(x: integer, y: integer) the least mark that can be seen
 ---@field box fun(x0: number, y0: number, x1: number, y1: number)
----@field ink fun(series: integer) gives the marks made since the last call their colour
+---@field ink fun(series: integer, darker?: boolean) colours the marks made since the last call
 ---@field paint fun(x: integer, y: integer, colour: integer, level: number) a level is from 0 to 1
 
 local options = need "options"
@@ -49,7 +49,7 @@ local function draw(name, screen, ...)
   local data, given = options.split(name, ...)
   local chart = need(name)(data, given)
   if not given.file then return need "terminal" (chart, given, screen) end
-  return pn.save(need "image" (chart, given), given.file)
+  return need "image" (chart, given):save(given.file)
 end
 
 --- A line of this code means nothing to the caller.

@@ -6,6 +6,8 @@ local pn, need = ...
 local FEW, segment = need("data").FEW, need "segment"
 local cell, clip, walk = segment.cell, segment.clip, segment.walk
 
+local CAP = 0.008 -- half the width of the end of an error bar, as a share of the area's
+
 ---@class Bars
 ---@field base number where they start
 ---@field from number the left edge of each, from its x
@@ -165,9 +167,40 @@ function many.bars(area, x, y, bars)
   end)
 end
 
+local marks = {}
+
 ---@param kind string
 ---@param area Area
 ---@param x table
 ---@param y table
 ---@param bars Bars
-return function(kind, area, x, y, bars) (#y <= FEW and few or many)[kind](area, x, y, bars) end
+function marks.series(kind, area, x, y, bars)
+  (#y <= FEW and few or many)[kind](area, x, y, bars)
+end
+
+--- Error bars. Those that share a column are drawn as one, and those that are crowded have no caps.
+---@param area Area
+---@param x table
+---@param from table
+---@param to table
+function marks.errors(area, x, from, to)
+  if #x > FEW then
+    local ends = {}
+    each_column(area, x, from, function(column, least, most) ends[column] = { least, most } end)
+    return each_column(area, x, to, function(column, least, most)
+      local other = ends[column] or { least, most }
+      line(area, column + 0.5, math.min(least, other[1]), column + 0.5, math.max(most, other[2]))
+    end)
+  end
+  local cap = math.min(math.max(area.width * CAP, 1), area.width / #x / 4)
+  local lows, highs = from:totable(), to:totable()
+  for k, at in ipairs(x:totable()) do
+    line(area, at, lows[k], at, highs[k])
+    if cap >= 1 then
+      line(area, at - cap, lows[k], at + cap, lows[k])
+      line(area, at - cap, highs[k], at + cap, highs[k])
+    end
+  end
+end
+
+return marks

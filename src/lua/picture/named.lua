@@ -16,6 +16,7 @@ function named.take(arguments, options)
   local given, names = arguments[1], {}
   if #arguments < 2 or type(given) ~= "table" or type(given[1]) ~= "string" then return nil end
   if #given > MOST_NAMES then error(#given .. " names are more than " .. MOST_NAMES) end
+  if options.dates then error "x is a list of names, not dates; pn.load reads dates as numbers" end
   if options.xlim or options.log and options.log ~= "y" then
     error "x is a list of names; the values are y, so use 'ylim', or log = \"y\""
   end

@@ -2,7 +2,7 @@
 
 local _, need = ...
 
-local concat, format, match = table.concat, string.format, string.match
+local concat, format = table.concat, string.format
 
 ---@class PictureOptions
 ---@field title? string
@@ -17,10 +17,15 @@ local concat, format, match = table.concat, string.format, string.match
 ---@field xlim? number[]
 ---@field ylim? number[]
 ---@field log? "x"|"y"|"xy"
+---@field dates? boolean
+---@field errors? any
+---@field extent? number[]
 ---@field clim? number[]
 ---@field colormap? string
 
 ---@alias Check fun(v: any, options: table): any, string? gives the value to use, or what it must be
+
+local FILES = { [".png"] = true, [".svg"] = true }
 
 local SIZES = {
   width = { characters = { 30, 1000 }, pixels = { 240, 4096 } },
@@ -35,8 +40,8 @@ end
 
 ---@type Check
 local function file(v)
-  if type(v) == "string" and match(v, "%.[pP][nN][gG]$") then return v end
-  return nil, "a path that ends in .png"
+  if type(v) == "string" and FILES[string.lower(string.sub(v, -4))] then return v end
+  return nil, "a path that ends in .png or .svg"
 end
 
 ---@type Check
@@ -50,6 +55,26 @@ local function limits(v)
   local pair = type(v) == "table" and #v == 2 and math.type(v[1]) and math.type(v[2])
   if pair and -math.huge < v[1] and v[1] < v[2] and v[2] < math.huge then return v end
   return nil, "{low, high}: two finite numbers, the lower first"
+end
+
+---@type Check
+local function extent(v)
+  local good = type(v) == "table" and #v == 4 and v[1] ~= v[2] and v[3] ~= v[4]
+  for k = 1, 4 do good = good and math.type(v[k]) and math.abs(v[k]) < math.huge end
+  if good then return v end
+  return nil, "{left, right, bottom, top}: finite numbers, with a width and a height"
+end
+
+---@type Check
+local function flag(v)
+  if type(v) == "boolean" then return v end
+  return nil, "true or false"
+end
+
+---@type Check
+local function amounts(v)
+  if math.type(v) or type(v) == "table" or type(v) == "userdata" then return v end
+  return nil, "a number, or data like y"
 end
 
 ---@param bounds table<string, integer[]>
@@ -109,8 +134,10 @@ local OWN = {
     log = one_of { "x", "y", "xy" },
     xlim = limits,
     ylim = limits,
+    dates = flag,
+    errors = amounts,
   },
-  imshow = { clim = limits, colormap = one_of(need("colour").RAMP_NAMES) },
+  imshow = { clim = limits, extent = extent, colormap = one_of(need("colour").RAMP_NAMES) },
   spy = {},
 }
 
@@ -141,7 +168,8 @@ local function check_all(name, given)
   for key, v in pairs(given) do
     local check = COMMON[key] or OWN[name][key] or error(unknown(name, key))
     local good, wanted = check(v, given)
-    options[key] = good or error(format("option '%s' must be %s", key, wanted))
+    if good == nil then error(format("option '%s' must be %s", key, wanted)) end
+    options[key] = good
   end
   return options
 end

@@ -8,9 +8,13 @@ local format, max, min = string.format, math.max, math.min
 ---@class Plotted: Series
 ---@field x table
 ---@field y table
+---@field low? table the ends of its error bars, which are -math.huge if a logarithm has none
+---@field high? table
 
 local MOST_SERIES = 20
+local DAY = 86400
 local MARGIN = 0.04
+local LEAST_LOGARITHM = -400.0 -- below that of any float
 local BAR_SHARE = 0.8 -- of the least distance between two x
 
 ---@param count integer
@@ -86,6 +90,28 @@ local function pair(x, y, log)
   return x, y
 end
 
+---@param series Plotted
+---@param y table before any logarithm
+---@param errors table|number
+---@param log boolean
+local function add_errors(series, y, errors, log)
+  if math.type(errors) then errors = data.floats(pn.full(1, errors):broadcast(#y), y:device()) end
+  if #errors ~= #y then
+    error(format("option 'errors' has %d values, but y has %d", #errors, #y))
+  end
+  if errors:device() ~= y:device() then errors = errors:astype(y:dtype()):to(y:device()) end
+  if data.extent(errors).low < 0 then error "option 'errors' must not be negative" end
+  local function reach(sign)
+    return pn.mapped(y, errors, function(v, e)
+      local at = v + sign * e + (v - v) + (e - e)
+      if not log then return at end
+      if v <= 0 then return 0 / 0 end
+      return at <= 0 and -math.huge or pn.log10(at)
+    end)
+  end
+  series.low, series.high = reach(-1), reach(1)
+end
+
 ---@param arguments any[]
 ---@param options PictureOptions
 ---@return Plotted[]
@@ -93,6 +119,8 @@ local function gather(arguments, options)
   local device = options.device or device_among(arguments)
   local ys = vectors_of(arguments[#arguments], device)
   local xs = arguments[2] and vectors_of(arguments[1], device)
+  local errors = options.errors
+  errors = math.type(errors or false) and { errors } or errors and vectors_of(errors, device)
   local names, list = options.legend or {}, {}
   if options.legend and #names ~= #ys then
     error(format("option 'legend' has %d names for %d series", #names, #ys))
@@ -101,6 +129,10 @@ local function gather(arguments, options)
     local x = xs and one_for(xs, k, #ys, "x") or data.floats(pn.range(#y), y:device())
     local series = { kind = one_for(options.kind or { "line" }, k, #ys, "option 'kind'") }
     series.x, series.y = pair(x, y, options.log)
+    if errors then
+      local log = options.log == "y" or options.log == "xy"
+      add_errors(series, y, one_for(errors, k, #ys, "option 'errors'"), log)
+    end
     series.name = names[k] or #ys > 1 and tostring(k) or nil
     list[k] = series
   end
@@ -114,16 +146,18 @@ local function if_finite(a, b) return a + (b - b) end
 
 --- The bounds of one coordinate, over the points that can be drawn.
 ---@param list Plotted[]
----@param this "x"|"y"
+---@param this "x"|"y"|"low"|"high"
 ---@param other "x"|"y"
 ---@param keep fun(a: number, b: number): number
 ---@return { low: number, high: number, lost: integer }
 local function extent(list, this, other, keep)
   local all = { low = math.huge, high = -math.huge, lost = 0 }
   for _, series in ipairs(list) do
-    local one = data.extent(pn.mapped(series[this], series[other], keep))
-    all.low, all.high = min(all.low, one.low), max(all.high, one.high)
-    all.lost = all.lost + one.lost
+    if series[this] then
+      local one = data.extent(pn.mapped(series[this], series[other], keep))
+      all.low, all.high = min(all.low, one.low), max(all.high, one.high)
+      all.lost = all.lost + one.lost
+    end
   end
   return all
 end
@@ -165,8 +199,11 @@ local function x_axis(list, options, spacing)
   local log, margin = options.log == "x" or options.log == "xy", 0
   local found = extent(list, "x", "y", if_finite)
   if options.xlim then return given_axis(options.xlim, log), found.lost end
-  for _, series in ipairs(list) do margin = series.kind == "line" and margin or MARGIN / 2 end
+  for _, series in ipairs(list) do
+    if series.kind ~= "line" or series.low then margin = MARGIN / 2 end
+  end
   local a = axis.around(found.low, found.high, margin)
+  if options.dates and found.low == found.high then spacing = DAY end
   if spacing > 0 then a = axis.around(found.low - spacing / 2, found.high + spacing / 2, margin) end
   a.log = log
   return a, found.lost
@@ -183,9 +220,10 @@ local function y_axis(list, options, x, has_bars)
   local log = options.log == "y" or options.log == "xy"
   if options.ylim then return given_axis(options.ylim, log) end
   local left, right = x.low, x.high
-  local found = extent(list, "y", "x", function(v, at)
-    return at >= left and at <= right and v or math.huge
-  end)
+  local function in_view(v, at) return at >= left and at <= right and v or math.huge end
+  local found = extent(list, "y", "x", in_view)
+  found.low = min(found.low, extent(list, "low", "x", in_view).low)
+  found.high = max(found.high, extent(list, "high", "x", in_view).high)
   local a = axis.around(found.low, found.high, MARGIN)
   if has_bars and (x.names or not log) then
     a = axis.around(min(found.low, 0), max(found.high, 0), MARGIN)
@@ -193,6 +231,17 @@ local function y_axis(list, options, x, has_bars)
   end
   a.log = log
   return a
+end
+
+---@param area Area
+---@param series Plotted
+---@param across fun(v: number): number
+---@param down fun(v: number): number
+---@param shift number from x to the middle of its bar
+local function draw_errors(area, series, across, down, shift)
+  local function place(v) return down(v == -math.huge and LEAST_LOGARITHM or v) end
+  local x = pn.mapped(series.x, function(v) return across(v) + shift end)
+  marks.errors(area, x, pn.mapped(series.low, place), pn.mapped(series.high, place))
 end
 
 --- Bars come first, so that they hide nothing. Those of several series stand side by side.
@@ -210,8 +259,13 @@ local function draw(area, chart, list)
     for k, series in ipairs(list) do
       if (series.kind == "bars") == turn then
         bars.from, bars.to = bars.to, bars.to + group / max(count, 1)
-        marks(series.kind, area, pn.mapped(series.x, across), pn.mapped(series.y, down), bars)
+        local x, y = pn.mapped(series.x, across), pn.mapped(series.y, down)
+        marks.series(series.kind, area, x, y, bars)
         area.ink(k)
+        if series.low then
+          draw_errors(area, series, across, down, turn and (bars.from + bars.to) / 2 or 0.0)
+          area.ink(k, turn)
+        end
       end
     end
   end
@@ -233,6 +287,9 @@ end
 ---@param options PictureOptions
 ---@return Chart
 return function(arguments, options)
+  if options.dates and (options.log == "x" or options.log == "xy") then
+    error "an axis of dates cannot be logarithmic"
+  end
   local names = named.take(arguments, options)
   local list = gather(arguments, options)
   local spacing, bar_count = bar_spacing(list)
@@ -241,6 +298,9 @@ return function(arguments, options)
   if names then x = named.axis(names) end
   local y = y_axis(list, options, x, bar_count > 0)
   local chart = { x = x, y = y, series = list, note = note(list, lost, options.log) }
+  x.dates = options.dates
+  local day = x.dates and need("dates").note(x)
+  if day then chart.note = chart.note and day .. "; " .. chart.note or day end
   function chart.draw(area) draw(area, chart, list) end
   return names and named.turn(chart, options, bar_count) or chart
 end

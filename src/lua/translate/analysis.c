@@ -1,10 +1,14 @@
-/* What can be told from a function's instructions alone: live registers, and where loops are. */
+/* What can be told from a function's instructions alone: live and shared registers, and loops. */
 #include <string.h>
 
 #include "lua/translate/bytecode.h"
 
 static void include(Registers *set, int r) {
-  if (r != NONE && r < MAX_REGISTERS) set->bits[r / 64] |= (uint64_t)1 << r % 64;
+  if (r != NONE && r < MAX_REGISTERS) registers_add(set, r);
+}
+
+static void exclude(Registers *set, int first, int end) {
+  for (int r = first; r < end; r++) set->bits[r / 64] &= ~((uint64_t)1 << r % 64);
 }
 
 static void unite(Registers *set, const Registers *other) {
@@ -20,13 +24,44 @@ static bool falls_through(const Instruction *i) {
   return i->action != DO_JUMP && i->action != DO_RETURN && i->action != DO_EACH;
 }
 
+/* Adds the registers that a DO_CLOSURE captures. */
+static void include_captured(Registers *set, const Proto *p, const Instruction *i) {
+  if (i->action != DO_CLOSURE) return;
+  const Proto *inner = &p->inner[i->n];
+  for (int k = 0; k < inner->upvalue_count; k++)
+    if (inner->upvalues[k].in_register) include(set, inner->upvalues[k].index);
+}
+
+static bool spread(Registers *to, const Registers *from) {
+  Registers before = *to;
+  unite(to, from);
+  return memcmp(&before, to, sizeof before) != 0;
+}
+
+/* A register is open from a closure that captures it until its variable goes out of scope. */
+static void find_open(Proto *p) {
+  for (bool changed = p->inner_count > 0; changed;) {
+    changed = false;
+    for (int pc = 0; pc < p->count; pc++) {
+      const Instruction *i = &p->code[pc];
+      Registers open = i->open;
+      include_captured(&open, p, i);
+      if (i->action == DO_CLOSE) exclude(&open, i->n, p->registers);
+      if (i->target != NONE) changed |= spread(&p->code[i->target].open, &open);
+      if (falls_through(i) && pc + 1 < p->count) changed |= spread(&p->code[pc + 1].open, &open);
+    }
+  }
+}
+
 /* An open range ends in the results of the instruction before, which count as not read. */
 static Registers live_before(const Proto *p, int pc) {
   const Instruction *i = &p->code[pc];
   Registers live = i->target == NONE ? (Registers){{0}} : p->code[i->target].live;
   bool goes_on = falls_through(i) && pc + 1 < p->count;
   if (goes_on && i->action != DO_TEST) unite(&live, &i[1].live);
-  for (int r = i->to; r < results_end(p, i); r++) live.bits[r / 64] &= ~((uint64_t)1 << r % 64);
+  include_captured(&live, p, i);
+  exclude(&live, i->to, results_end(p, i));
+  unite(&live, &i->open);
   if (goes_on && i->action == DO_TEST) unite(&live, &i[1].live);
   include(&live, i->x);
   include(&live, i->y);
@@ -76,8 +111,10 @@ static void find_loops(Proto *p) {
 }
 
 void proto_analyse(Proto *p) {
+  find_open(p);
   find_live(p);
   find_loops(p);
+  for (int k = 0; k < p->inner_count; k++) proto_analyse(&p->inner[k]);
 }
 
 Registers proto_written(const Proto *p, int first, int last) {
@@ -98,4 +135,19 @@ bool proto_selects(const Proto *p, int pc) {
   for (const Instruction *i = test + 1; i != target && i->action != DO_RETURN; i++)
     if (i->to == test->to) return true;
   return false;
+}
+
+static bool is_order(const Instruction *i) { return i->action == DO_COMPARE && i->op != OP_EQ; }
+
+int proto_number_use(const Proto *p, int pc) {
+  int r = p->code[pc].to;
+  if (p->code[pc].action != DO_GET && p->code[pc].action != DO_UPVALUE) return NONE;
+  for (const Instruction *i = &p->code[pc + 1]; i < p->code + p->count; i++) {
+    if ((i->action == DO_OPERATOR || is_order(i)) && (i->x == r || i->y == r))
+      return (int)(i - p->code);
+    bool is_quiet = i->action == DO_NOTHING || i->action == DO_MOVE || i->action == DO_UPVALUE ||
+                    i->action == DO_GET || i->action == DO_OPERATOR;
+    if (!is_quiet || i->x == r || i->y == r || i->to == r) break;
+  }
+  return NONE;
 }

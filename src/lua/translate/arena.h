@@ -1,4 +1,4 @@
-/* Memory for one translation. It belongs to Lua, so a refusal leaks nothing. */
+/* Memory for a translation. It belongs to Lua, so a refusal leaks nothing. */
 #ifndef PN_ARENA_H
 #define PN_ARENA_H
 
@@ -16,9 +16,22 @@ typedef struct Arena {
   size_t left, total;
 } Arena;
 
-/* The bytes are not cleared. */
+/* Pushes the anchor. */
+Arena arena_open(lua_State *L);
+
+/* Gives up all that was allocated. */
+void arena_clear(Arena *a);
+
+/* The bytes are zeros. */
 void *arena_alloc(Arena *a, size_t bytes);
 
+/* The copy ends in a zero byte. */
+Bytes arena_copy(Arena *a, Bytes text);
+
+/* Makes room for one more in a list of `count` items that only this call has ever grown. */
+void *arena_grow(Arena *a, void *list, int count, size_t size);
+
 #define ARENA_NEW(a, T, n) ((T *)arena_alloc(a, sizeof(T) * (size_t)(n)))
+#define ARENA_GROW(a, T, list, count) ((T *)arena_grow(a, (void *)(list), count, sizeof(T)))
 
 #endif

@@ -3,26 +3,16 @@
 
 #include <string.h>
 
-/* clang-format off */
-typedef enum Opcode {
-  MOVE, LOADI, LOADF, LOADK, LOADKX, LOADFALSE, LFALSESKIP, LOADTRUE, LOADNIL, GETUPVAL, SETUPVAL,
-  GETTABUP, GETTABLE, GETI, GETFIELD, SETTABUP, SETTABLE, SETI, SETFIELD, NEWTABLE, SELF, ADDI,
-  ADDK, SUBK, MULK, MODK, POWK, DIVK, IDIVK, BANDK, BORK, BXORK, SHRI, SHLI,
-  ADD, SUB, MUL, MOD, POW, DIV, IDIV, BAND, BOR, BXOR, SHL, SHR, MMBIN, MMBINI, MMBINK,
-  UNM, BNOT, NOT, LEN, CONCAT, CLOSE, TBC, JMP, EQ, LT, LE, EQK, EQI, LTI, LEI, GTI, GEI,
-  TEST, TESTSET, CALL, TAILCALL, RETURN, RETURN0, RETURN1, FORLOOP, FORPREP,
-  TFORPREP, TFORCALL, TFORLOOP, SETLIST, CLOSURE, VARARG, VARARGPREP, EXTRAARG
-} Opcode;
-/* clang-format on */
+#include "lua/opcodes.h"
 
-enum { TAG_TRUE = 17, TAG_INTEGER = 3, TAG_TYPE = 15, ABSOLUTE_LINE = -128 };
+enum { TAG_TRUE = 17, TAG_INTEGER = 3, TAG_TYPE = 15, ABSOLUTE_LINE = -128, EVENT_ADD = 6 };
 enum { BYTE_BIAS = 127, BX_BIAS = 65535, JUMP_BIAS = 16777215 };
 
 typedef struct Reader {
   const char *at;
   Proto *proto;
   const char *code;
-  int constants;
+  int constants, instructions;
 } Reader;
 
 static const char *read_block(Reader *r, size_t n) {
@@ -61,43 +51,18 @@ static Constant read_constant(Reader *r) {
   return k;
 }
 
-static void read_heading(Reader *r, Proto *p) {
-  read_string(r);
-  p->line = (int)read_size(r);
-  read_size(r);
-  p->params = read_byte(r);
-  p->vararg = read_byte(r);
-  p->registers = read_byte(r);
-  p->count = (int)read_size(r);
-}
-
-static void skip_function(Reader *r);
-
-static void skip_upvalues_and_functions(Reader *r) {
-  read_block(r, 3 * read_size(r));
-  for (size_t n = read_size(r); n > 0; n--) skip_function(r);
-}
-
-static void skip_function(Reader *r) {
-  Proto p;
-  read_heading(r, &p);
-  read_block(r, sizeof(uint32_t) * (size_t)p.count);
-  for (size_t n = read_size(r); n > 0; n--) read_constant(r);
-  skip_upvalues_and_functions(r);
-  read_block(r, read_size(r));
-  for (size_t n = 2 * read_size(r); n > 0; n--) read_size(r);
-  for (size_t n = read_size(r); n > 0; n--) read_string(r), read_size(r), read_size(r);
-  for (size_t n = read_size(r); n > 0; n--) read_string(r);
-}
-
 /* A stripped function has only the line of its definition. */
 static void read_lines(Reader *r, Proto *p) {
   size_t known = read_size(r);
   const int8_t *steps = (const int8_t *)read_block(r, known);
   read_size(r);
   for (int pc = 0, line = p->line; pc < p->count; pc++) {
-    if (known && steps[pc] == ABSOLUTE_LINE) read_size(r), line = (int)read_size(r);
-    else if (known) line += steps[pc];
+    if (known && steps[pc] == ABSOLUTE_LINE) {
+      read_size(r);
+      line = (int)read_size(r);
+    } else if (known) {
+      line += steps[pc];
+    }
     p->code[pc].line = line;
   }
 }
@@ -177,15 +142,30 @@ static void decode_access(Reader *r, Instruction *i, Fields f) {
   i->n = f.opcode == SETTABUP ? f.a : f.b;
 }
 
-static void decode_binary(Reader *r, Instruction *i, Fields f) {
-  static const Op ops[] = {OP_ADD,  OP_SUB, OP_MUL, OP_MOD, OP_POW, OP_DIV,
-                           OP_IDIV, OP_AND, OP_OR,  OP_XOR, OP_SHL, OP_SHR};
+/* In the order of the opcodes, which is that of the events too. */
+static const Op binary_ops[] = {OP_ADD,  OP_SUB, OP_MUL, OP_MOD, OP_POW, OP_DIV,
+                                OP_IDIV, OP_AND, OP_OR,  OP_XOR, OP_SHL, OP_SHR};
+
+/* Lua compiles `v - 1` as an addition, and `2 * v` as `v * 2`. Only the MMBIN that follows tells
+   what the source said. */
+static void decode_event(Reader *r, Instruction *i, Fields f) {
+  int other = f.opcode == MMBINI   ? integer(r, f.b - BYTE_BIAS)
+              : f.opcode == MMBINK ? constant(f.b)
+                                   : f.b;
+  bool flipped = f.opcode != MMBIN && f.k;
+  i->event = binary_ops[f.c - EVENT_ADD];
+  i->left = flipped ? other : f.a;
+  i->right = flipped ? f.a : other;
+}
+
+static void decode_binary(Reader *r, Instruction *i, Fields f, int pc) {
+  decode_event(r, i, fields_at(r, pc + 1));
   if (f.opcode >= ADD) {
     gives(i, DO_OPERATOR, f.a, f.b, f.c);
-    i->op = ops[f.opcode - ADD];
+    i->op = binary_ops[f.opcode - ADD];
   } else if (f.opcode >= ADDK && f.opcode <= BXORK) {
     gives(i, DO_OPERATOR, f.a, f.b, constant(f.c));
-    i->op = ops[f.opcode - ADDK];
+    i->op = binary_ops[f.opcode - ADDK];
   } else {
     int n = integer(r, f.c - BYTE_BIAS);
     gives(i, DO_OPERATOR, f.a, f.opcode == SHLI ? n : f.b, f.opcode == SHLI ? f.b : n);
@@ -195,7 +175,8 @@ static void decode_binary(Reader *r, Instruction *i, Fields f) {
 
 static void decode_unary(Instruction *i, Fields f) {
   gives(i, f.opcode == NOT ? DO_NOT : f.opcode == LEN ? DO_LENGTH : DO_OPERATOR, f.a, f.b, NONE);
-  i->op = f.opcode == UNM ? OP_NEG : OP_NOT;
+  i->op = i->event = f.opcode == UNM ? OP_NEG : OP_NOT;
+  i->left = i->right = f.b;
 }
 
 static bool is_test(Opcode opcode) { return opcode >= EQ && opcode <= TESTSET; }
@@ -246,11 +227,38 @@ static void decode_loop(const Reader *r, Instruction *i, Fields f, int pc) {
   switch (f.opcode) {
   case FORLOOP: i->target = pc + 1 - f.bx; break;
   case FORPREP: i->target = pc + 2 + f.bx; break;
-  case TFORPREP: i->target = pc + 1 + f.bx; return;
+  case TFORPREP:
+    i->count = 4; /* with the closing value */
+    i->target = pc + 1 + f.bx;
+    return;
   default: i->target = pc + 2 - fields_at(r, pc + 1).bx;
   }
   i->to = f.a + (f.opcode == TFORCALL ? 4 : 3);
   i->results = f.opcode == TFORCALL ? f.c : 1;
+}
+
+static void decode_other(const Reader *r, Instruction *i, Fields f, int pc) {
+  switch (f.opcode) {
+  case CONCAT:
+    gives(i, DO_CONCAT, f.a, NONE, NONE);
+    takes(i, DO_CONCAT, f.a, f.b);
+    break;
+  case CLOSURE:
+    gives(i, DO_CLOSURE, f.a, NONE, NONE);
+    i->n = f.bx;
+    break;
+  case CLOSE:
+    i->action = DO_CLOSE;
+    i->n = f.a;
+    break;
+  case TBC: i->action = DO_TO_BE_CLOSED; break;
+  case JMP:
+    if (pc > 0 && is_test(fields_at(r, pc - 1).opcode)) break;
+    i->action = DO_JUMP;
+    i->target = jump_target(r, pc);
+    break;
+  default: break;
+  }
 }
 
 static void decode(Reader *r, Instruction *i, int pc) {
@@ -259,33 +267,79 @@ static void decode(Reader *r, Instruction *i, int pc) {
   *i = (Instruction){.x = NONE, .y = NONE, .z = NONE, .to = NONE, .target = NONE};
   if (o <= LOADNIL) decode_load(r, i, f, pc);
   else if (o <= SELF) decode_access(r, i, f);
-  else if (o <= SHR) decode_binary(r, i, f);
+  else if (o <= SHR) decode_binary(r, i, f, pc);
   else if (o >= UNM && o <= LEN) decode_unary(i, f);
   else if (is_test(o)) decode_test(r, i, f, pc);
   else if ((o >= CALL && o <= RETURN1) || o == SETLIST || o == VARARG) decode_values(r, i, f, pc);
   else if (o >= FORLOOP && o <= TFORCALL) decode_loop(r, i, f, pc);
-  else if (o == CONCAT) gives(i, DO_CONCAT, f.a, NONE, NONE);
-  else if (o == CLOSURE) gives(i, DO_CLOSURE, f.a, NONE, NONE);
-  else if (o == TBC) i->action = DO_CLOSE;
-  else if (o == JMP && !(pc > 0 && is_test(fields_at(r, pc - 1).opcode))) {
-    i->action = DO_JUMP;
-    i->target = jump_target(r, pc);
+  else decode_other(r, i, f, pc);
+}
+
+/* An inner function has no name of its own if that of the outer one will do. */
+static void read_heading(Reader *r, Proto *p) {
+  const char *start = r->at;
+  if (read_string(r).length || !p->name.at) p->name = (Bytes){start, (size_t)(r->at - start)};
+  p->dump.at = r->at;
+  p->line = (int)read_size(r);
+  read_size(r);
+  p->params = read_byte(r);
+  p->vararg = read_byte(r);
+  p->registers = read_byte(r);
+  p->count = (int)read_size(r);
+}
+
+static void read_code(Reader *r, Proto *p, Arena *arena) {
+  r->proto = p;
+  r->code = read_block(r, sizeof(uint32_t) * (size_t)p->count);
+  r->constants = (int)read_size(r);
+  p->constants = ARENA_NEW(arena, Constant, r->constants + p->count);
+  for (int k = 0; k < r->constants; k++) p->constants[k] = read_constant(r);
+  p->code = ARENA_NEW(arena, Instruction, p->count);
+  for (int pc = 0; pc < p->count; pc++) decode(r, &p->code[pc], pc);
+}
+
+static void read_upvalues(Reader *r, Proto *p, Arena *arena) {
+  p->upvalue_count = (int)read_size(r);
+  p->upvalues = ARENA_NEW(arena, Upvalue, p->upvalue_count);
+  for (int k = 0; k < p->upvalue_count; k++) {
+    const char *bytes = read_block(r, 3);
+    p->upvalues[k] = (Upvalue){bytes[0], (uint8_t)bytes[1]};
   }
 }
 
+static void skip_names(Reader *r) {
+  for (size_t locals = read_size(r); locals > 0; locals--) {
+    read_string(r);
+    read_size(r);
+    read_size(r);
+  }
+  for (size_t upvalues = read_size(r); upvalues > 0; upvalues--) read_string(r);
+}
+
+/* Returns false once the function and those inside it have too many instructions. */
+static bool read_function(Reader *r, Proto *p, Arena *arena) {
+  read_heading(r, p);
+  r->instructions += p->count;
+  if (r->instructions > MAX_INSTRUCTIONS) return false;
+  read_code(r, p, arena);
+  read_upvalues(r, p, arena);
+  p->inner_count = (int)read_size(r);
+  p->inner = ARENA_NEW(arena, Proto, p->inner_count);
+  for (int k = 0; k < p->inner_count; k++) {
+    p->inner[k] =
+        (Proto){.source = p->source, .internal = p->internal, .header = p->header, .name = p->name};
+    if (!read_function(r, &p->inner[k], arena)) return false;
+  }
+  read_lines(r, p);
+  skip_names(r);
+  p->dump.length = (size_t)(r->at - p->dump.at);
+  return true;
+}
+
 const char *proto_read(Proto *p, Arena *arena, Bytes dump) {
-  Reader r = {.at = dump.at, .proto = p};
+  Reader r = {.at = dump.at};
   if (!read_header(&r)) return "its bytecode is not that of Lua 5.4 with 64-bit numbers";
+  p->header = (Bytes){dump.at, (size_t)(r.at - dump.at)};
   read_byte(&r);
-  read_heading(&r, p);
-  if (p->count > MAX_INSTRUCTIONS) return "it is too long; split it into several maps";
-  r.code = read_block(&r, sizeof(uint32_t) * (size_t)p->count);
-  r.constants = (int)read_size(&r);
-  p->constants = ARENA_NEW(arena, Constant, r.constants + p->count);
-  for (int k = 0; k < r.constants; k++) p->constants[k] = read_constant(&r);
-  p->code = ARENA_NEW(arena, Instruction, p->count);
-  for (int pc = 0; pc < p->count; pc++) decode(&r, &p->code[pc], pc);
-  skip_upvalues_and_functions(&r);
-  read_lines(&r, p);
-  return NULL;
+  return read_function(&r, p, arena) ? NULL : "it is too long; split it into several maps";
 }

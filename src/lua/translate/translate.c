@@ -1,41 +1,41 @@
 /*
 ** The cache of translations: a table in the registry, of SETS sets of WAYS entries each, the last
 ** used first. A key is the signature and the function's dump, and entries with one key differ in
-** what their reads saw. A read can run Lua, which can change the cache, so an entry is used only
-** while it is on the stack.
+** their guards. A read can run Lua, which can change the cache, so an entry is used only while it
+** is on the stack.
 */
 #include <string.h>
 
 #include "base/hash.h"
+#include "lua/program/compile.h"
+#include "lua/translate/import.h"
 #include "lua/translate/translator.h"
 
 enum { SETS = 64, WAYS = 16, SHORT_KEY = 2048 };
 
-/* One userdata holds this, the reads, and all their text. */
+/* A userdata, whose user value is the anchor of all that it points to. */
 typedef struct Translation {
   Function *function;
   uint64_t hash;
   Bytes key;
-  Scalar real;
-  int count;
-  Read reads[];
+  Reads reads;
 } Translation;
 
 /* How a key begins. The types and the dump follow. */
 typedef struct Heading {
-  Sight function;
-  int count, over_box, writes, real;
+  Guard function;
+  int count, flags, real, capacity;
   uint64_t weak;
 } Heading;
 
-typedef struct Request {
+typedef struct Lookup {
   Frame *f;
-  const Signature *signature;
-  int function, cache; /* stack indices */
-  Bytes key, dump;
+  Signature signature;
+  int cache; /* its stack index */
+  Bytes key;
   uint64_t hash;
-  Haul haul;
-} Request;
+  Captures captures;
+} Lookup;
 
 static const char cache_address, metatable_address;
 
@@ -59,64 +59,69 @@ static void push_cache(lua_State *L) {
 }
 
 /* A key too long for `room` gets a userdata, which stays on the stack. */
-static void make_key(Request *r, char *room) {
-  lua_State *L = r->f->L;
-  const Signature *s = r->signature;
-  lua_pushvalue(L, r->function);
-  Heading heading = {capture_function(r->f), s->count, s->over_box, s->writes, s->real, s->weak};
+static void make_key(Lookup *l, char *room) {
+  lua_State *L = l->f->L;
+  const Signature *s = &l->signature;
+  int flags =
+      s->over_box | s->writes << 1 | s->may_draw << 2 | s->lacks_f64 << 3 | s->fastmath << 7;
+  lua_pushvalue(L, l->captures.first_argument);
+  Heading heading = {
+      capture_guard(l->f, &(Reads){0}), s->count, flags, s->real, s->capacity, s->weak};
   size_t start = sizeof heading + sizeof(Type *) * (size_t)s->count;
   size_t length = capture_dump(L, room + start, SHORT_KEY - start);
   if (start + length > SHORT_KEY) {
-    room = frame_scratch(r->f, start + length);
-    lua_pushvalue(L, r->function);
+    room = frame_scratch(l->f, start + length);
+    lua_pushvalue(L, l->captures.first_argument);
     capture_dump(L, room + start, length);
   }
   memcpy(room, &heading, sizeof heading);
-  memcpy(room + sizeof heading, s->types, start - sizeof heading);
-  r->key = (Bytes){room, start + length};
-  r->dump = (Bytes){room + start, length};
-  r->hash = hash_bytes(room, r->key.length, 0);
+  memcpy(room + sizeof heading, (const void *)s->types, start - sizeof heading);
+  l->key = (Bytes){room, start + length};
+  l->hash = hash_bytes(room, l->key.length, 0);
 }
 
-static int way_index(const Request *r, int way) { return (int)(r->hash % SETS) * WAYS + way + 1; }
+static int way_index(const Lookup *l, int way) { return (int)(l->hash % SETS) * WAYS + way + 1; }
 
 /* Puts the entry at the top of the stack first in its set, in place of the one at `way`. */
-static void promote(Request *r, int way) {
-  lua_State *L = r->f->L;
+static void promote(Lookup *l, int way) {
+  lua_State *L = l->f->L;
   for (; way > 0; way--) {
-    lua_rawgeti(L, r->cache, way_index(r, way - 1));
-    lua_rawseti(L, r->cache, way_index(r, way));
+    lua_rawgeti(L, l->cache, way_index(l, way - 1));
+    lua_rawseti(L, l->cache, way_index(l, way));
   }
   lua_pushvalue(L, -1);
-  lua_rawseti(L, r->cache, way_index(r, 0));
+  lua_rawseti(L, l->cache, way_index(l, 0));
 }
 
-static void begin_haul(Request *r, Scalar real) {
-  lua_pushvalue(r->f->L, r->function);
-  r->haul.f = r->f;
-  r->haul.base = lua_gettop(r->f->L);
-  r->haul.real = real;
-  r->haul.params = r->haul.arrays = 0;
+static bool collect(Captures *c, const Reads *reads) {
+  capture_collect(c, reads);
+  return !reads->imports || import_image(c, reads);
 }
 
-static bool serves(Request *r, const Translation *entry) {
-  if (entry->hash != r->hash || !entry->function || entry->key.length != r->key.length ||
-      memcmp(entry->key.at, r->key.at, r->key.length))
+/* Of the entry at the top of the stack. */
+static bool serves(Lookup *l, const Translation *entry) {
+  lua_State *L = l->f->L;
+  Captures *c = &l->captures;
+  if (entry->hash != l->hash || !entry->function || entry->key.length != l->key.length ||
+      memcmp(entry->key.at, l->key.at, l->key.length) != 0)
     return false;
-  begin_haul(r, entry->real);
-  bool same = capture_replay(&r->haul, entry->reads, entry->count);
-  lua_settop(r->f->L, r->haul.base - 1);
+  lua_getiuservalue(L, -1, 1);
+  lua_pushvalue(L, c->first_argument);
+  c->base = lua_gettop(L);
+  c->strings = c->base - 1;
+  bool same = capture_replay(c, &entry->reads) && collect(c, &entry->reads);
+  lua_settop(L, c->strings - 1);
   return same;
 }
 
 /* Pushes the entry, if it finds one. */
-static Translation *find(Request *r) {
-  lua_State *L = r->f->L;
+static Translation *find(Lookup *l) {
+  lua_State *L = l->f->L;
   for (int way = 0; way < WAYS; way++) {
-    lua_rawgeti(L, r->cache, way_index(r, way));
+    lua_rawgeti(L, l->cache, way_index(l, way));
     Translation *entry = lua_touserdata(L, -1);
-    if (entry && serves(r, entry)) {
-      if (way > 0) promote(r, way);
+    if (entry && serves(l, entry)) {
+      if (way > 0) promote(l, way);
       return entry;
     }
     lua_pop(L, 1);
@@ -125,97 +130,96 @@ static Translation *find(Request *r) {
   return NULL;
 }
 
-static void keep(Bytes *text, char **to) {
-  if (text->length) memcpy(*to, text->at, text->length);
-  text->at = *to;
-  *to += text->length;
-}
-
-static Translation *push_entry(Request *r, const Translator *t) {
-  size_t bytes = sizeof(Translation) + sizeof(Read) * (size_t)t->read_count + r->key.length;
-  for (int n = 1; n < t->read_count; n++)
-    bytes += t->reads[n].name.length + t->reads[n].text.length;
-  Translation *entry = frame_scratch(r->f, bytes);
-  *entry = (Translation){NULL, r->hash, r->key, t->real, t->read_count};
-  char *text = (char *)(entry->reads + entry->count);
-  keep(&entry->key, &text);
-  for (int n = 1; n < entry->count; n++) {
-    entry->reads[n] = t->reads[n];
-    keep(&entry->reads[n].name, &text);
-    keep(&entry->reads[n].text, &text);
-  }
-  lua_rawgetp(r->f->L, r->cache, &metatable_address);
-  lua_setmetatable(r->f->L, -2);
-  return entry;
-}
-
-/* The float type that the arguments and the captured arrays among `reads` call for. */
-static Scalar precision(const Signature *s, const Read *reads, int count) {
-  bool narrow = false, wide = false;
-  if (s->real != BOOL) return s->real;
-  for (int k = 0; k < s->count + count; k++) {
-    if (k < s->count ? s->weak >> k & 1 : reads[k - s->count].sight.seen != SEEN_ARRAY) continue;
-    const Type *type = k < s->count ? s->types[k] : reads[k - s->count].sight.type;
-    narrow |= type_holds(type, F32);
+/* By the options, the arguments and the captured arrays. */
+static Precision precision_of(const Signature *s, const Reads *reads) {
+  bool narrow = false, wide = false, lacks_f64 = s->lacks_f64;
+  if (s->real != BOOL) return (Precision){s->real, s->real, false};
+  for (int k = 0; k < s->count + reads->count; k++) {
+    const Guard *guard = k < s->count ? NULL : &reads->at[k - s->count].guard;
+    if (guard ? guard->seen != SEEN_ARRAY : s->weak >> k & 1) continue;
+    const Type *type = guard ? guard->type : s->types[k];
+    narrow |= type_holds(type, F32) || type_holds_kind(type, TYPE_F16) ||
+              type_holds_kind(type, TYPE_BF16);
     wide |= type_holds(type, F64);
+    lacks_f64 |= guard && guard->lacks_f64;
   }
-  return narrow && !wide ? F32 : F64;
+  if (!narrow || wide) return (Precision){F64, F64, false};
+  return (Precision){lacks_f64 ? F32 : F64, F32, true};
 }
 
-static const Type *draft(Request *r, Translator *t, Scalar real) {
-  lua_State *L = r->f->L;
-  lua_newtable(L);
-  *t = (Translator){.f = r->f, .signature = r->signature, .real = real, .haul = &r->haul};
-  t->arena = (Arena){.L = L, .anchor = lua_gettop(L)};
-  begin_haul(r, real);
-  return whole_draft(t, r->dump);
+static const Type *attempt(Lookup *l, Translator *t, Precision p) {
+  translator_open(t, &l->captures, &l->signature, p);
+  return entry_translate(t);
+}
+
+static Translation *push_entry(Lookup *l, Translator *t) {
+  lua_State *L = l->f->L;
+  size_t bytes = sizeof(Read) * (size_t)t->reads.count;
+  Translation *entry = lua_newuserdatauv(L, sizeof *entry + bytes + l->key.length, 1);
+  char *key = (char *)(entry + 1) + bytes;
+  *entry = (Translation){
+      NULL, l->hash, {memcpy(key, l->key.at, l->key.length), l->key.length}, t->reads};
+  entry->reads.at = memcpy(entry + 1, t->reads.at, bytes);
+  lua_pushvalue(L, t->kept.anchor);
+  lua_setiuservalue(L, -2, 1);
+  lua_rawgetp(L, l->cache, &metatable_address);
+  lua_setmetatable(L, -2);
+  return entry;
 }
 
 /* Pushes a new entry. Only translating shows which arrays are captured, so the precision is a guess
    at first. */
-static Translation *create(Request *r) {
+static Translation *create(Lookup *l) {
   Translator t;
-  const Type *result = draft(r, &t, precision(r->signature, NULL, 0));
-  Scalar real = precision(r->signature, t.reads, t.read_count);
-  if (real != t.real) result = draft(r, &t, real);
-  Translation *entry = push_entry(r, &t);
-  Function *function = entry->function = tidy_function(&t);
+  const Type *result = attempt(l, &t, precision_of(&l->signature, &(Reads){0}));
+  Precision p = precision_of(&l->signature, &t.reads);
+  if (p.real != t.real || p.mixed != t.mixed) result = attempt(l, &t, p);
+  if (!collect(&l->captures, &t.reads))
+    frame_error(l->f, "%s: a captured table changed while it was being read", t.origin);
+  Translation *entry = push_entry(l, &t);
+  Function *function = entry->function = finish_function(&t);
   function->result = result;
-  function->params = r->haul.params;
-  function->arrays = r->haul.arrays;
+  function->params = t.reads.params;
+  function->arrays = t.reads.arrays;
   function->written = t.written;
-  promote(r, WAYS - 1);
+  function->draws = t.draws;
+  promote(l, WAYS - 1);
   return entry;
 }
 
 /* Replaces the entry at the top of the stack by a closure that keeps it alive. */
-static const Closure *close_over(const Haul *h, Function *function) {
-  size_t params = sizeof(Word) * (size_t)h->params, arrays = sizeof(Array *) * (size_t)h->arrays;
-  Closure *closure = lua_newuserdatauv(h->f->L, sizeof *closure + params + arrays, 1);
+static const Closure *close_over(const Captures *c, const Translation *entry) {
+  lua_State *L = c->f->L;
+  size_t params = sizeof(Word) * (size_t)entry->reads.params;
+  size_t arrays = sizeof(Array *) * (size_t)entry->reads.arrays;
+  Closure *closure = lua_newuserdatauv(L, sizeof *closure + params + arrays, 1);
   char *rest = (char *)(closure + 1);
-  *closure = (Closure){function, memcpy(rest, h->param, params),
-                       memcpy(rest + params, h->array, arrays), h->real};
-  lua_insert(h->f->L, -2);
-  lua_setiuservalue(h->f->L, -2, 1);
+  *closure = (Closure){entry->function, memcpy(rest, c->params, params),
+                       memcpy(rest + params, (const void *)c->arrays, arrays), entry->reads.real};
+  lua_insert(L, -2);
+  lua_setiuservalue(L, -2, 1);
   return closure;
 }
 
 const Closure *translate(Frame *f, int index, const Signature *signature) {
   lua_State *L = f->L;
   char room[SHORT_KEY];
-  Request r; /* not cleared: the haul is large */
+  Lookup l; /* not cleared: the captures are large */
   if (!lua_isfunction(L, index))
     frame_error(f, "expected a function, got %s", luaL_typename(L, index));
   luaL_checkstack(L, READ_ROOM, NULL);
-  r.f = f;
-  r.signature = signature;
-  r.function = lua_absindex(L, index);
+  l.f = l.captures.f = f;
+  l.signature = *signature;
+  if (!signature->capacity) l.signature.capacity = DEFAULT_CAPACITY;
+  lua_pushvalue(L, index);
+  program_unwrap(L, -1);
+  l.captures.first_argument = lua_gettop(L);
   push_cache(L);
-  r.cache = lua_gettop(L);
-  make_key(&r, room);
-  Translation *entry = find(&r);
-  const Closure *closure = close_over(&r.haul, (entry ? entry : create(&r))->function);
-  lua_replace(L, r.cache);
-  lua_settop(L, r.cache);
+  l.cache = lua_gettop(L);
+  make_key(&l, room);
+  Translation *entry = find(&l);
+  const Closure *closure = close_over(&l.captures, entry ? entry : create(&l));
+  lua_replace(L, l.captures.first_argument);
+  lua_settop(L, l.captures.first_argument);
   return closure;
 }

@@ -1,230 +1,320 @@
-#include "lua/translate/translator.h"
+/* Making values, asking what they are, and choosing between them. */
+#include <string.h>
 
-bool emitted_integer(const Translator *t, int a, int64_t *v) {
-  *v = ins_word(&t->code.at[a]).i;
-  return code_is_const(&t->code, a) && !is_float(code_type(&t->code, a));
+#include "lua/program/program.h"
+
+void cases_refuse(Translator *t) {
+  translator_refuse(t,
+                    "a value may be any of more than %d functions, arrays or names; pick "
+                    "among fewer, or by a number",
+                    MAX_CASES);
 }
 
-/* A constant truth is always NO or YES. */
-static int canonical(const Translator *t, int a) {
-  int64_t v;
-  return code_type(&t->code, a) == BOOL && emitted_integer(t, a, &v) ? (v ? YES : NO) : a;
+void cases_add(Translator *t, Cases *cases, Case c) {
+  if (cases->count == MAX_CASES) cases_refuse(t);
+  cases->at[cases->count++] = c;
 }
 
-int emit_op(Translator *t, Op op, int a, int b) {
-  return canonical(t, arith_binary(translator_code(t), op, a, b));
+static struct Union *new_union(Translator *t, const Case *cases, int count) {
+  struct Union *v = arena_alloc(&t->arena, sizeof *v + sizeof(Case) * (size_t)count);
+  translator_spend(t, count);
+  for (int k = 0; k < count; k++) {
+    if (cases[k].when == NO) continue;
+    v->cases[v->count++] = cases[k];
+    v->kinds |= KIND(cases[k].kind);
+  }
+  if (v->count == 1) v->cases[0].when = YES;
+  return v;
 }
 
-int emit_integer(Translator *t, int64_t v) { return code_int(translator_code(t), I64, v); }
-int emit_real(Translator *t, double v) { return code_real(translator_code(t), t->real, v); }
-int emit_convert(Translator *t, int a, Scalar to) {
-  return arith_convert(translator_code(t), a, to);
+/* No path can have a value with no case, so any will do in its place. */
+Value value_new(Translator *t, const Case *cases, int count) {
+  Value v = new_union(t, cases, count);
+  return v->count ? v : t->nil;
 }
 
-int emit_form(Translator *t, Op op, Scalar type, int n, int a, int b) {
-  return code_form(translator_code(t), op, type, n, a, b);
+Value value_of(Translator *t, Case c) {
+  c.when = YES;
+  return new_union(t, &c, 1);
 }
 
-/* The conversion saturates, so 2^63 alone comes back the same without being an integer. */
-int emit_whole(Translator *t, int number, int *exact) {
-  int whole = emit_convert(t, number, I64);
-  *exact = YES;
-  if (whole == number) return whole;
-  int same = emit_op(t, OP_EQ, emit_convert(t, whole, t->real), number);
-  *exact = logic_and(t, same, emit_op(t, OP_LT, number, emit_real(t, 0x1p63)));
-  return whole;
+Value value_boolean(Translator *t, int condition) {
+  if (condition == YES || condition == NO) return t->truths[condition == YES];
+  Case cases[] = {{IS_TRUE, .when = condition}, {IS_FALSE, .when = logic_not(t, condition)}};
+  return value_new(t, cases, 2);
 }
 
-int logic_not(Translator *t, int a) {
-  const Ins *ins = &t->code.at[a];
-  return ins->op == OP_XOR && ins->arg[1] == YES ? ins->arg[0] : emit_op(t, OP_XOR, a, YES);
+Scalar payload_type(const Translator *t, Kind kind) {
+  if (kind == IS_FLOAT) return t->real;
+  return kind == IS_SINGLE ? F32 : I64;
 }
 
-int logic_and(Translator *t, int a, int b) {
-  return a == NO || b == YES || a == b ? a : a == YES || b == NO ? b : emit_op(t, OP_AND, a, b);
+Value value_number(Translator *t, Kind kind, int a) {
+  return value_of(t, (Case){kind, .payload = emit_convert(t, a, payload_type(t, kind))});
 }
 
-int logic_or(Translator *t, int a, int b) {
-  return a == YES || b == NO || a == b ? a : a == NO || b == YES ? b : emit_op(t, OP_OR, a, b);
-}
-
-int logic_where(Translator *t, int condition, int a, int b) {
-  if (a == b) return a;
-  if (a == YES) return logic_or(t, condition, b);
-  if (b == NO) return logic_and(t, condition, a);
-  return arith_where(translator_code(t), condition, a, b);
-}
+Value value_integer(Translator *t, int a) { return value_number(t, IS_INTEGER, a); }
 
 Value value_scalar(Translator *t, int a) {
-  Scalar type = code_type(&t->code, a);
-  if (is_float(type)) return value_of(IS_FLOAT, emit_convert(t, a, t->real), 0);
-  if (type != BOOL) return value_of(IS_INTEGER, emit_convert(t, a, I64), 0);
-  a = canonical(t, a);
-  Kind kind = a == NO ? IS_NOTHING : IS_BOOLEAN;
-  return (Value){.kind = (uint8_t)kind, .may_be_false = a != YES, .truth = a, .given = YES};
+  Scalar type = emitted_type(t, a);
+  if (type == BOOL) return value_boolean(t, emit_canonical(t, a));
+  if (!is_float(type)) return value_integer(t, a);
+  return value_number(t, type == F32 && t->mixed ? IS_SINGLE : IS_FLOAT, a);
 }
 
 Value value_string(Translator *t, Bytes text) {
-  return value_of(IS_STRING, emit_integer(t, translator_intern(t, text)), 0);
+  return value_of(t, (Case){IS_STRING, .id = translator_intern(t, text)});
 }
 
 Value value_constant(Translator *t, const Constant *k) {
-  switch (k->type) {
-  case LUA_TNIL: return value_nil();
-  case LUA_TBOOLEAN: return value_scalar(t, k->word.u ? YES : NO);
-  case LUA_TSTRING: return value_string(t, k->text);
-  default:
-    return value_scalar(t, k->whole ? emit_integer(t, k->word.i) : emit_real(t, k->word.f64));
+  if (k->type == LUA_TNIL) return t->nil;
+  if (k->type == LUA_TBOOLEAN) return t->truths[k->word.u != 0];
+  if (k->type == LUA_TSTRING) return value_string(t, k->text);
+  if (k->whole) return value_integer(t, emit_integer(t, k->word.i));
+  return value_number(t, IS_FLOAT, emit_real(t, t->real, k->word.f64));
+}
+
+static bool same_form(const Class *a, const Class *b) {
+  return a->form == b->form && a->proto == b->proto && a->message == b->message &&
+         array_kinds_equal(a->array, b->array);
+}
+
+bool case_matches(const Case *a, const Case *b) {
+  if (a->kind != b->kind) return false;
+  if (KIND(a->kind) & OBJECTS) return same_form(a->class, b->class);
+  return !(KIND(a->kind) & CONSTANTS) || a->id == b->id;
+}
+
+const Case *value_find(Value v, const Case *like) {
+  if (!value_may_be(v, KIND(like->kind))) return NULL;
+  for (const Case *c = v->cases; c < v->cases + v->count; c++)
+    if (case_matches(c, like)) return c;
+  return NULL;
+}
+
+const Case *value_case(Value v, Kind kind) {
+  for (const Case *c = v->cases; c < v->cases + v->count; c++)
+    if (c->kind == kind) return c;
+  return NULL;
+}
+
+int value_payload(Value v, const Case *like) {
+  const Case *c = value_find(v, like);
+  if (KIND(like->kind) & FLOATS)
+    for (Kind lower = like->kind - 1; !c && lower >= IS_INTEGER; lower--) c = value_case(v, lower);
+  return c ? c->payload : NONE;
+}
+
+static Sort captured_sort(Seen seen) {
+  switch (seen) {
+  case SEEN_TABLE: return SORT_TABLE;
+  case SEEN_USERDATA: return SORT_USERDATA;
+  case SEEN_ARRAY: return SORT_ARRAY;
+  case SEEN_OTHER: return SORT_OTHER;
+  default: return SORT_FUNCTION;
   }
 }
 
-Value value_if(Translator *t, int condition, Value v) {
-  return value_choose(t, condition, v, value_nil(), 0);
+Sort case_sort(const Translator *t, const Case *c) {
+  static const Sort forms[] = {
+      [FORM_TABLE] = SORT_TABLE,      [FORM_BOX] = SORT_OTHER,     [FORM_CLOSURE] = SORT_FUNCTION,
+      [FORM_MESSAGE] = SORT_MESSAGE,  [FORM_STRING] = SORT_STRING, [FORM_ARRAY] = SORT_ARRAY,
+      [FORM_EXPRESSION] = SORT_ARRAY, [FORM_OWNER] = SORT_OTHER};
+  if (KIND(c->kind) & OBJECTS) return forms[c->class->form];
+  if (KIND(c->kind) & NUMBERS) return SORT_NUMBER;
+  if (KIND(c->kind) & BOOLEANS) return SORT_BOOLEAN;
+  switch (c->kind) {
+  case IS_STRING: return SORT_STRING;
+  case IS_CAPTURED: return captured_sort(captured_seen(t, c));
+  case IS_BUILTIN: return SORT_FUNCTION;
+  default: return SORT_NIL;
+  }
 }
 
-/* A boolean keeps its IR, so that paths which leave it alone still agree on it. */
-Value value_narrow(Value v, bool truth) {
-  if (!truth) {
-    if (v.kind != IS_NOTHING) v.ref = 0;
-    v.kind = IS_NOTHING;
-  } else if (v.kind != IS_BOOLEAN) {
-    v.truth = v.given = YES;
-    v.may_be_false = false;
-  }
-  return v;
+unsigned value_sorts(const Translator *t, Value v) {
+  unsigned sorts = 0;
+  for (int k = 0; k < v->count; k++) sorts |= case_sort(t, &v->cases[k]);
+  return sorts;
 }
 
 const char *value_describe(Translator *t, Value v) {
-  switch (v.kind) {
-  case IS_NOTHING: return v.may_be_false ? "a boolean" : "nil";
-  case IS_BOOLEAN: return "a boolean";
-  case IS_INTEGER:
-  case IS_FLOAT: return "a number";
-  case IS_STRING: return "a string";
-  case IS_TABLE: return "a table";
-  case IS_ROW: return "a captured table";
-  case IS_METHOD: return "a name on an array, which has only methods";
-  default: break;
+  unsigned sorts = value_sorts(t, v);
+  if (v->kinds == FALSY) return "nil or false";
+  if (sorts & SORT_TABLE) return "a table";
+  if (sorts & SORT_ARRAY) return "an array";
+  if (sorts & SORT_FUNCTION) return "a function";
+  if (sorts & SORT_MESSAGE) return "a string that is built at run time";
+  if (sorts & SORT_STRING) return "a string";
+  if (sorts & SORT_NUMBER) return "a number";
+  if (sorts & SORT_BOOLEAN) return "a boolean";
+  return sorts & SORT_NIL ? "nil" : "a userdata or thread";
+}
+
+/* Some of a value's cases. */
+typedef struct Subset {
+  int count;
+  bool holds[MAX_CASES];
+} Subset;
+
+static Subset by_kinds(Value v, Kinds kinds) {
+  Subset s = {0};
+  for (int k = 0; k < v->count; k++) s.count += s.holds[k] = KIND(v->cases[k].kind) & kinds;
+  return s;
+}
+
+static Subset by_sorts(const Translator *t, Value v, unsigned sorts) {
+  Subset s = {0};
+  for (int k = 0; k < v->count; k++) s.count += s.holds[k] = case_sort(t, &v->cases[k]) & sorts;
+  return s;
+}
+
+/* Exactly one flag is set, so this goes by the smaller side. */
+static int is_among(Translator *t, Value v, const Subset *s) {
+  bool inside = 2 * s->count <= v->count;
+  int flag = NO;
+  for (int k = 0; k < v->count; k++)
+    if (s->holds[k] == inside) flag = logic_or(t, flag, v->cases[k].when);
+  return inside ? flag : logic_not(t, flag);
+}
+
+int value_is(Translator *t, Value v, Kinds kinds) {
+  if (!value_may_be(v, kinds)) return NO;
+  if (value_must_be(v, kinds)) return YES;
+  Subset s = by_kinds(v, kinds);
+  return is_among(t, v, &s);
+}
+
+int value_is_sort(Translator *t, Value v, unsigned sorts) {
+  Subset s = by_sorts(t, v, sorts);
+  return is_among(t, v, &s);
+}
+
+Value value_narrow(Translator *t, Value v, const bool *keeps) {
+  Cases kept;
+  kept.count = 0;
+  for (int k = 0; k < v->count; k++)
+    if (keeps[k]) kept.at[kept.count++] = v->cases[k];
+  if (kept.count == v->count || kept.count == 0) return v;
+  struct Union *narrow = new_union(t, kept.at, kept.count);
+  if (!value_may_be(v, KIND(IS_VIRTUAL) | KIND(IS_HEAP))) narrow->wider = v;
+  return narrow;
+}
+
+Value value_only(Translator *t, Value v, Kinds kinds) {
+  return value_must_be(v, kinds) ? v : value_narrow(t, v, by_kinds(v, kinds).holds);
+}
+
+Value value_only_sort(Translator *t, Value v, unsigned sorts) {
+  return value_narrow(t, v, by_sorts(t, v, sorts).holds);
+}
+
+Value value_given(Translator *t, Value v) {
+  if (!value_may_be(v, KIND(IS_NONE))) return v;
+  return value_choose(t, value_is(t, v, KIND(IS_NONE)), t->nil, value_only(t, v, ~KIND(IS_NONE)));
+}
+
+static Case choose_case(Translator *t, int condition, Value a, Value b, Case c) {
+  const Case *x = value_find(a, &c), *y = value_find(b, &c);
+  c.when = logic_where(t, condition, x ? x->when : NO, y ? y->when : NO);
+  if (x && y && c.class) c.class = class_unify(t, x->class, y->class);
+  if (x && y && x->id != y->id) c.id = 0;
+  if (!has_payload(c.kind)) return c;
+  int first = value_payload(a, &c), second = value_payload(b, &c);
+  if (first == NONE || second == NONE) return c;
+  Scalar type = payload_type(t, c.kind);
+  first = emit_convert(t, first, type);
+  c.payload = logic_where(t, condition, first, emit_convert(t, second, type));
+  return c;
+}
+
+Value value_choose(Translator *t, int condition, Value a, Value b) {
+  if (condition == YES || a == b) return a;
+  if (condition == NO) return b;
+  Cases cases;
+  cases.count = 0;
+  for (int k = 0; k < a->count; k++)
+    cases_add(t, &cases, choose_case(t, condition, a, b, a->cases[k]));
+  for (int k = 0; k < b->count; k++)
+    if (!value_find(a, &b->cases[k]))
+      cases_add(t, &cases, choose_case(t, condition, a, b, b->cases[k]));
+  return value_new(t, cases.at, cases.count);
+}
+
+/* A constant string, or a captured table or closure, may also be in memory. */
+static int same_as_stored(Translator *t, const Case *known, const Case *stored) {
+  if (case_sort(t, known) != case_sort(t, stored)) return NO;
+  if (stored->class->form == FORM_CLOSURE) {
+    if (known->kind != IS_CAPTURED ||
+        closures_class(t, t->captures->base + known->id) != stored->class)
+      return NO;
+    return emit_op(t, OP_EQ, captured_import(t, known->id).payload, stored->payload);
   }
-  switch (object_seen(t, v)) {
-  case SEEN_TABLE: return "a captured table";
-  case SEEN_ARRAY: return "an array";
-  case SEEN_OTHER: return v.kind == IS_CAPTURED ? "a userdata or thread" : "a function";
-  default: return "a function";
+  if (known->kind == IS_STRING)
+    return emit_op(t, OP_EQ, captured_text(t, known->id).payload, stored->payload);
+  if (known->kind != IS_CAPTURED || stored->kind != IS_IMPORTED) return NO;
+  return emit_op(t, OP_EQ, captured_import(t, known->id).payload, stored->payload);
+}
+
+/* Whether two cases that are not numbers are equal, given that both hold. */
+static int same_thing(Translator *t, const Case *a, const Case *b) {
+  if (case_sort(t, a) == SORT_MESSAGE && case_sort(t, b) & (SORT_MESSAGE | SORT_STRING))
+    translator_refuse(t, "a string that is built at run time can only be an error's message");
+  if (a->kind != b->kind) {
+    if (KIND(a->kind) & CONSTANTS && KIND(b->kind) & ADDRESSES) return same_as_stored(t, a, b);
+    bool swapped = KIND(b->kind) & CONSTANTS && KIND(a->kind) & OBJECTS;
+    return swapped || case_sort(t, b) == SORT_MESSAGE ? same_thing(t, b, a) : NO;
   }
-}
-
-bool value_demand(Translator *t, Value v, const char *use) {
-  if (v.kind == IS_BOOLEAN) return true;
-  if (v.kind != IS_NOTHING) {
-    translator_check(t, v.truth, "attempt to %s %s", use, v.may_be_false ? "nil or false" : "nil");
-    return true;
+  if (is_array_class(a->class) && is_array_class(b->class)) return descriptor_equal(t, a, b);
+  if (!case_matches(a, b)) {
+    if (captured_seen(t, a) == SEEN_ARRAY && captured_seen(t, b) == SEEN_ARRAY)
+      translator_refuse(t, "== on arrays compares identity; compare them outside, and capture the "
+                           "answer");
+    return NO;
   }
-  const char *what = v.ref ? lua_pushfstring(t->f->L, "'%s', which is nil", object_name(t, v.ref))
-                           : lua_pushstring(t->f->L, value_describe(t, v));
-  translator_doubt(t, "attempt to %s %s", use, what);
-  translator_raise(t, translator_site(t, "attempt to %s %s", use, what));
-  lua_pop(t->f->L, 1);
-  return false;
-}
-
-static const char *number_hint(Translator *t, Value v) {
-  if (v.kind == IS_BOOLEAN) return "; make it a number with `c and 1 or 0`";
-  if (v.kind == IS_STRING) return "; strings can only be compared with == and ~=";
-  if (object_seen(t, v) == SEEN_ARRAY) return "; read one element, as in A[i]";
-  bool table = v.kind == IS_TABLE || v.kind == IS_ROW || object_seen(t, v) == SEEN_TABLE;
-  return table ? "; metamethods are not translated, so work on its fields" : "";
-}
-
-int value_number(Translator *t, Value v, const char *use) {
-  if (!value_demand(t, v, use)) return emit_integer(t, 1);
-  if (!kind_is_number(v.kind))
-    translator_refuse(t, "attempt to %s %s%s", use, value_describe(t, v), number_hint(t, v));
-  return v.ins;
-}
-
-int value_integer(Translator *t, Value v, const char *use) {
-  int exact, whole = emit_whole(t, value_number(t, v, use), &exact);
-  translator_check(t, exact, "number has no integer representation");
-  return whole;
-}
-
-static int operand(Translator *t, Op op, Value v) {
-  Rule rule = op_info[op].rule;
-  if (rule == BITWISE || rule == SHIFTING) return value_integer(t, v, "do bitwise arithmetic on");
-  int number = value_number(t, v, "do arithmetic on");
-  return rule == FLOATING ? emit_convert(t, number, t->real) : number;
-}
-
-Value value_operate(Translator *t, Op op, Value a, Value b) {
-  int x = operand(t, op, a), y = op_info[op].arity == 2 ? operand(t, op, b) : 0;
-  bool divides = op == OP_IDIV || op == OP_MOD || op == OP_REM;
-  if (divides && a.kind == IS_INTEGER && b.kind == IS_INTEGER)
-    translator_check(t, y, "integer division by zero in '%s'", op_info[op].name);
-  return value_scalar(t, emit_op(t, op, x, y));
-}
-
-static bool is_object(Value v) { return v.kind >= IS_ROW && v.kind != IS_TABLE; }
-
-/* Whether two values are equal, given that both are present. */
-static int same_thing(Translator *t, Value a, Value b) {
-  if (kind_is_number(a.kind) && kind_is_number(b.kind)) return emit_op(t, OP_EQ, a.ins, b.ins);
-  if (is_object(a) && is_object(b))
-    translator_refuse(t,
-                      "attempt to compare %s with %s; compare them outside, and capture the "
-                      "answer",
-                      value_describe(t, a), value_describe(t, b));
-  if (a.kind != b.kind) return NO;
-  if (a.kind == IS_STRING) return emit_op(t, OP_EQ, a.ins, b.ins);
-  if (a.kind != IS_TABLE || a.table == b.table) return YES;
-  if (a.table->sharing && b.table->sharing)
-    translator_refuse(t, "attempt to compare tables that are chosen at run time; compare their "
-                         "fields");
+  if (has_payload(a->kind)) return emit_op(t, OP_EQ, a->payload, b->payload);
+  if (a->kind != IS_VIRTUAL || a->id == b->id) return YES;
+  if (t->objects[a->id]->aliased) object_need_identity(t, b->id);
   return NO;
 }
 
-static int equal(Translator *t, Value a, Value b) {
-  int x = value_truth(a), y = value_truth(b);
-  int both = logic_and(t, logic_and(t, x, y), same_thing(t, a, b));
-  int neither = logic_not(t, logic_or(t, x, y));
-  if (!a.may_be_false && b.given == NO) return logic_not(t, x);
-  if (b.given == NO) return logic_not(t, a.given);
-  return logic_or(t, both, logic_and(t, neither, emit_op(t, OP_EQ, a.given, b.given)));
-}
-
-int value_compare(Translator *t, Op op, Value a, Value b) {
-  if (op == OP_EQ) return equal(t, a, b);
-  int x = value_number(t, a, "compare");
-  return emit_op(t, op, x, value_number(t, b, "compare"));
-}
-
-Value value_common(Translator *t, Value a, Value b) {
-  Value v = a.kind == IS_NOTHING && b.kind != IS_NOTHING ? b : a;
-  v.may_be_false = a.may_be_false || b.may_be_false;
-  if (a.kind == IS_NOTHING || b.kind == IS_NOTHING) return v;
-  if (kind_is_number(a.kind) && kind_is_number(b.kind)) {
-    if (b.kind == IS_FLOAT) v.kind = IS_FLOAT;
-  } else if (is_object(a) && is_object(b)) {
-    if (a.kind != b.kind || a.ref != b.ref || a.level != b.level)
-      translator_refuse(t, "%s is chosen at run time; use each in its own branch of an `if`",
-                        value_describe(t, a));
-  } else if (a.kind != b.kind)
-    translator_refuse(t, "a value is %s on one path and %s on another; give it one type",
-                      value_describe(t, a), value_describe(t, b));
-  return v;
-}
-
-Value value_choose(Translator *t, int condition, Value a, Value b, int depth) {
-  if (condition == YES || condition == NO) return condition == YES ? a : b;
-  Value v = value_common(t, a, b);
-  v.truth = logic_where(t, condition, value_truth(a), value_truth(b));
-  v.given = logic_where(t, condition, a.given, b.given);
-  if (a.kind == IS_NOTHING || b.kind == IS_NOTHING) return v;
-  if (v.kind == IS_TABLE) v.table = table_choose(t, condition, a.table, b.table, depth).table;
-  if (kind_has_ins(v.kind)) {
-    Scalar type = v.kind == IS_FLOAT ? t->real : I64;
-    int x = emit_convert(t, a.ins, type), y = emit_convert(t, b.ins, type);
-    v.ins = arith_where(translator_code(t), condition, x, y);
+int value_raw_equal(Translator *t, Value a, Value b) {
+  int equal = NO;
+  if (value_may_be(a, NUMBERS) && value_may_be(b, NUMBERS)) {
+    equal = number_compare(t, OP_EQ, value_only(t, a, NUMBERS), value_only(t, b, NUMBERS));
+    equal = logic_and(t, logic_and(t, value_is(t, a, NUMBERS), value_is(t, b, NUMBERS)), equal);
   }
-  return v;
+  translator_spend(t, a->count * b->count);
+  for (const Case *x = a->cases; x < a->cases + a->count; x++) {
+    for (const Case *y = b->cases; y < b->cases + b->count; y++) {
+      int same = (KIND(x->kind) | KIND(y->kind)) & NUMBERS ? NO : same_thing(t, x, y);
+      if (same != NO)
+        equal = logic_or(t, equal, logic_and(t, logic_and(t, x->when, y->when), same));
+    }
+  }
+  return equal;
+}
+
+static const char *hint_for(unsigned found, unsigned wanted) {
+  if (found & SORT_MESSAGE) return "; it can only be an error's message";
+  if (!(wanted & SORT_NUMBER)) return "";
+  if (found == SORT_BOOLEAN) return "; make it a number with `c and 1 or 0`";
+  if (found == SORT_ARRAY) return "; read one element, as in A[i], or reduce it";
+  return "";
+}
+
+/* A nil that came from data is no fault of the function, which other data may never bring here. */
+bool value_demand(Translator *t, int index, unsigned sorts, const char *use) {
+  Value v = *stack_at(t, index);
+  unsigned found = value_sorts(t, v);
+  if (!t->alive || !(found & ~sorts)) return t->alive;
+  const char *what = value_describe(t, value_only_sort(t, v, ~sorts));
+  if (found == SORT_MESSAGE)
+    translator_refuse(t, "attempt to %s %s%s", use, what, hint_for(found, sorts));
+  if (found & sorts || (found == SORT_NIL && !v->cases[0].id))
+    translator_check(t, value_is_sort(t, v, sorts), "attempt to %s %s", use, what);
+  else if (found == SORT_NIL)
+    translator_fault(t, "attempt to %s '%s', which is nil", use, captured_name(t, v->cases[0].id));
+  else translator_fault(t, "attempt to %s %s%s", use, what, hint_for(found, sorts));
+  *stack_at(t, index) = value_only_sort(t, *stack_at(t, index), sorts);
+  return t->alive;
 }

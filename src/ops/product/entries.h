@@ -12,7 +12,8 @@ static inline T R(narrow_dot)(const int32_t *indices, const T *values, const T *
 }
 
 /* The sum over entries first..end-1. `values` starts at the row of the blocks that is wanted. */
-static inline T R(dot)(const Path *p, const T *values, const T *x, int64_t first, int64_t end) {
+static inline T R(dot)(const MergePath *p, const T *values, const T *x, int64_t first,
+                       int64_t end) {
   const int64_t block = p->block;
   T sum = 0;
   if (block == 1 && !p->indices.wide) return R(narrow_dot)(p->indices.at, values, x, first, end);
@@ -23,7 +24,7 @@ static inline T R(dot)(const Path *p, const T *values, const T *x, int64_t first
 }
 
 /* The whole lines of the usual matrix. They may be short, so nothing is decided for each. */
-__attribute__((noinline)) static Stop R(plain_lines)(const Path *p, const T *x, T *y, Stop s,
+__attribute__((noinline)) static Stop R(plain_lines)(const MergePath *p, const T *x, T *y, Stop s,
                                                      int64_t last) {
   const int32_t *marks = p->marks.at, *indices = p->indices.at;
   const T *values = p->values;
@@ -35,7 +36,7 @@ __attribute__((noinline)) static Stop R(plain_lines)(const Path *p, const T *x, 
   return s;
 }
 
-static void R(gather)(const Path *p, int64_t unit, Stop s, Stop to) {
+static void R(gather)(const MergePath *p, int64_t unit, Stop s, Stop to) {
   const T *values = (const T *)p->values + unit % p->block;
   const T *x = (const T *)p->x + unit / p->block / p->pieces * p->depth;
   if (p->block == 1 && !p->coo && !p->indices.wide && !p->marks.wide)
@@ -49,20 +50,20 @@ static void R(gather)(const Path *p, int64_t unit, Stop s, Stop to) {
   p->carried[unit] = to.line;
 }
 
-static void R(settle)(const Path *p, int64_t units) {
+static void R(add_carries)(const MergePath *p, int64_t units) {
   for (int64_t unit = 0; unit < units; unit++)
     if (p->carried[unit] < p->lines)
       ((T *)p->y)[place(p, unit, p->carried[unit])] += ((const T *)p->carries)[unit];
 }
 
-static void R(clear)(const Path *p, int64_t unit) {
+static void R(clear)(const MergePath *p, int64_t unit) {
   T *y = (T *)p->y + unit * p->rows;
   for (int64_t i = 0; i < p->rows; i++) y[i] = 0;
 }
 
-static void R(scatter)(const Path *p, int64_t unit, Stop s, Stop to) {
+static void R(scatter)(const MergePath *p, int64_t unit, Stop s, Stop to) {
   const T *values = p->values, *x = (const T *)p->x + unit / p->pieces * p->depth;
-  const Indices rows = p->indices;
+  const IndexVector rows = p->indices;
   T *y = (T *)p->y + unit * p->rows;
   for (; s.entry < to.entry; s.line++) {
     const T factor = x[s.line];
@@ -73,7 +74,7 @@ static void R(scatter)(const Path *p, int64_t unit, Stop s, Stop to) {
   }
 }
 
-static const Loops R(loops) = {R(gather), R(settle), R(clear), R(scatter)};
+static const Loops R(loops) = {R(gather), R(add_carries), R(clear), R(scatter)};
 
 #undef T
 #undef R

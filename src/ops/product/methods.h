@@ -9,6 +9,13 @@ static inline bool runs_along(const Array *x, int d) {
   return x->layout.stride[d] == 1 && x->layout.stride[1 - d] >= x->shape.size[d];
 }
 
+/* Whether `b` shows the very elements of the matrix `a`, with rows for columns. */
+static inline bool is_transpose(const Array *a, const Array *b) {
+  return a->storage == b->storage && a->plane == b->plane && a->layout.offset == b->layout.offset &&
+         a->shape.size[0] == b->shape.size[1] && a->shape.size[1] == b->shape.size[0] &&
+         a->layout.stride[0] == b->layout.stride[1] && a->layout.stride[1] == b->layout.stride[0];
+}
+
 static inline void *matrix_address(const Array *x, int64_t i, int64_t j) {
   int64_t at = i * x->layout.stride[0] + j * x->layout.stride[1];
   return (char *)array_memory(x, 0) + at * scalar_size(array_scalar(x));
@@ -19,9 +26,11 @@ typedef struct Dense {
   const Array *a, *b, *y;
 } Dense;
 
-/* Whether there is a library, and it can take these operands. */
-bool blas_suits(Context *cx, const Dense *d);
-bool blas_dense(Context *cx, const Dense *d);
+/* The library, if there is one and it can take these operands. */
+const struct Blas *blas_for(Context *cx, const Dense *d);
+bool blas_dense(Context *cx, const struct Blas *blas, const Dense *d);
+void blas_small(const struct Blas *blas, const Dense *d); /* one call, from any thread */
+bool cpu_tiny(Context *cx, const Dense *d);               /* of operands with any strides */
 bool cpu_dense(Context *cx, const Dense *d);
 bool gpu_dense(Context *cx, const Dense *d);
 
@@ -45,7 +54,7 @@ typedef struct Sums {
 } Sums;
 
 static inline bool sums_new(Context *cx, const Compressed *c, int64_t pieces, Sums *s) {
-  Device *device = c->x->cell->buffer->device;
+  Device *device = c->x->storage->buffer->device;
   Shape units = {3, {c->block, pieces, c->shape.size[1]}};
   return (s->y = array_new(cx, device, c->x->type, &c->shape)) &&
          (s->carries = array_new(cx, device, c->x->type, &units)) &&

@@ -46,6 +46,29 @@ INLINE void product_strip_body(Scalar type, const Strip *s) {
 
 DISPATCHED(product_strip, (Scalar type, const Strip *s), (type, s))
 
+#define TINY(T)                                                                                    \
+  for (int64_t j = 0; j < n; j++)                                                                  \
+    for (int64_t i = 0; i < m; i++) {                                                              \
+      T sum = 0;                                                                                   \
+      for (int64_t k = 0; k < depth; k++)                                                          \
+        sum += ((const T *)a)[i * as[0] + k * as[1]] * ((const T *)b)[k * bs[0] + j * bs[1]];      \
+      ((T *)y)[i + j * m] = sum;                                                                   \
+    }
+
+bool cpu_tiny(Context *cx, const Dense *d) {
+  const int64_t *as = d->a->layout.stride, *bs = d->b->layout.stride;
+  const int64_t m = d->y->shape.size[0], n = d->y->shape.size[1], depth = d->a->shape.size[1];
+  const void *a = array_memory(d->a, 0), *b = array_memory(d->b, 0);
+  void *restrict y = array_memory(d->y, 0);
+  HostLaunch launch = launch_begin(cx, "matmul", "matmul", 1);
+  switch (array_scalar(d->y)) {
+  case F32: TINY(f32) break;
+  case F64: TINY(f64) break;
+  default: TINY(u64) break;
+  }
+  return launch_end(cx, launch);
+}
+
 typedef struct Tiles {
   Context *cx;
   const Dense *dense;
@@ -80,10 +103,9 @@ bool cpu_dense(Context *cx, const Dense *d) {
   const int64_t *size = d->y->shape.size;
   int64_t tiles = ceil_div(size[0], TILE_ROWS) * ceil_div(size[1], TILE_COLUMNS);
   int64_t grain = ceil_div(GRAIN, array_count(d->y) / tiles * d->a->shape.size[1]);
-  double start = profile_start(cx);
-  watch_begin(cx, "matmul", (double)array_count(d->y) * (double)d->a->shape.size[1]);
+  HostLaunch launch =
+      launch_begin(cx, "matmul", "matmul", (double)array_count(d->y) * (double)d->a->shape.size[1]);
   threads_run(cx, do_tiles, &(Tiles){cx, d}, 0, tiles,
               array_count(d->y) < cx->hints.switch_below ? tiles : grain);
-  profile_stop(cx, "matmul", start);
-  return watch_end(cx);
+  return launch_end(cx, launch);
 }

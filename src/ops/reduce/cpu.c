@@ -2,9 +2,7 @@
 
 enum {
   ENOUGH_UNITS = 256, /* to keep many threads busy */
-  LEAST_TILES = 4,    /* in a part, so that a small input needs no second pass */
   BLOCK_ROWS = 256,   /* summed one after another, which bounds the rounding error */
-  WIDE_ROW = 256,     /* shorter rows are taken several at a time, if the operator commutes */
   MAX_PARTIALS = 1 << 20
 };
 
@@ -34,8 +32,8 @@ static int64_t rows_together(int64_t inner, Order order) {
   return order == COMMUTES ? max64(WIDE_ROW / inner, 1) : 1;
 }
 
-/* Keeping order takes more passes over a tile, and memory idles meanwhile, so its tile is shorter.
- */
+/* Keeping order takes more passes over a tile, and memory idles meanwhile,
+   so its tile is shorter. */
 static int64_t tile_for(Order order) { return order == COMMUTES ? TILE_ROOM : TILE / 2; }
 
 /* A part is two levels deep: at most TILE tiles, or BLOCK_ROWS blocks of rows. */
@@ -50,10 +48,16 @@ int64_t cpu_reduce_part(const Context *cx, const Lines *l, const Operator *op) {
   return block * clamp64(blocks / ENOUGH_UNITS, flat ? LEAST_TILES : 1, most);
 }
 
-typedef struct Task {
+bool cpu_is_left_to_right(const Lines *l, const Operator *op) {
+  int64_t together = rows_together(l->inner, op->order);
+  if (lines_parts(l) > 1) return false;
+  return l->length < (l->inner == 1 ? LANES : together == 1 ? BLOCK_ROWS : 2 * together);
+}
+
+typedef struct ReduceTask {
   const Lines *lines;
   Planes out;
-} Task;
+} ReduceTask;
 
 /* Each row of `b`, of at most a tile, to one value. */
 static void reduce_runs(Worker *w, int64_t n, int64_t rows, Planes b, Planes out) {
@@ -64,27 +68,33 @@ static void reduce_runs(Worker *w, int64_t n, int64_t rows, Planes b, Planes out
   else worker_combine(w, LEAF_TREE, n, rows, totals, b, totals);
 }
 
+/* The same for runs of the input that follow each other from `first`. */
+static void reduce_input(Worker *w, int64_t first, int64_t n, int64_t runs, Planes out) {
+  for (int64_t done; runs > 0; runs -= done, first += done * n, out.at += done) {
+    if ((done = worker_reduce(w, first, n, runs, out))) continue;
+    done = min64(runs, worker_room(w, max64(n, TILE)) / n);
+    reduce_runs(w, n, done, worker_fetch(w, first, n, done, n), out);
+  }
+}
+
 static void reduce_long_run(Worker *w, int64_t first, int64_t length, Planes out) {
   Planes tiles = worker_area(w, AREA_SPARE);
-  int64_t count = 0, tile = tile_for(w->job->plan->order);
-  while (length > 0) {
-    int64_t n = min64(length, tile), rows = min64(length, worker_room(w, tile)) / n;
-    Planes next = planes_at(tiles, count, 1, 0);
-    if (!worker_reduce(w, first, n, next))
-      reduce_runs(w, n, rows, worker_fetch(w, first, n, rows, n), next);
-    first += n * rows;
-    length -= n * rows;
-    count += rows;
-  }
-  reduce_runs(w, count, 1, tiles, out);
+  int64_t tile = tile_for(w->job->plan->order), whole = length / tile, rest = length % tile;
+  int64_t most = max64(w->job->span / tile, 1);
+  for (int64_t k = 0; k < whole; k += most)
+    reduce_input(w, first + k * tile, tile, min64(most, whole - k), planes_at(tiles, k, 1, 0));
+  if (rest) reduce_input(w, first + whole * tile, rest, 1, planes_at(tiles, whole, 1, 0));
+  reduce_runs(w, whole + (rest > 0), 1, tiles, out);
 }
 
 /* Reduces `rows` rows of `width` elements, `jump` apart, into `sum`. */
 static void reduce_rows(Worker *w, int64_t first, int64_t width, int64_t rows, int64_t jump,
                         Planes sum) {
   int64_t room = worker_room(w, TILE_ROOM) / width;
-  for (int64_t r = 0; r < rows; r += room) {
-    int64_t n = min64(room, rows - r), skip = r == 0 ? min64(n, 2) : 0;
+  for (int64_t r = 0, n; r < rows; r += n) {
+    if (r > 0 && (n = worker_join(w, first + r * jump, width, rows - r, jump, sum))) continue;
+    n = min64(room, rows - r);
+    int64_t skip = r == 0 ? min64(n, 2) : 0;
     Planes b = worker_fetch(w, first + r * jump, width, n, jump);
     if (skip == 1) worker_copy(w, width, b, sum);
     if (skip == 2) worker_combine(w, LEAF_ROWS, width, 1, b, planes_at(b, b.jump, 1, 0), sum);
@@ -120,16 +130,14 @@ static void reduce_band(Worker *w, const Batch *b, int64_t inner, Planes out) {
 }
 
 static void reduce_units(Worker *w, const void *arg, int64_t unit, int64_t end) {
-  const Task *task = arg;
+  const ReduceTask *task = arg;
   while (unit < end && !worker_stopped(w)) {
-    Batch b = cpu_batch(
-        task->lines, unit, end,
-        task->lines->part > TILE && task->lines->length > TILE ? 0 : worker_room(w, TILE));
+    Batch b = cpu_batch(task->lines, unit, end,
+                        task->lines->part > TILE && task->lines->length > TILE ? 0 : w->job->span);
     Planes out = planes_at(task->out, b.slot, 1, 0);
     if (task->lines->inner > 1) reduce_band(w, &b, task->lines->inner, out);
     else if (b.length > TILE) reduce_long_run(w, b.first, b.length, out);
-    else
-      reduce_runs(w, b.length, b.lanes, worker_fetch(w, b.first, b.length, b.lanes, b.length), out);
+    else reduce_input(w, b.first, b.length, b.lanes, out);
     unit += b.units;
   }
 }
@@ -137,6 +145,7 @@ static void reduce_units(Worker *w, const void *arg, int64_t unit, int64_t end) 
 bool cpu_reduce(Context *cx, Plan *p, const Lines *l, const Array *out) {
   Job job;
   void *bases[MAX_WIDTH];
-  Task task = {l, cpu_planes(out, bases)};
+  ReduceTask task = {l, cpu_planes(out, bases)};
+  p->by_rows = l->inner > 1;
   return job_open(cx, p, &job) && job_run(&job, "reduce", reduce_units, &task, cpu_units(l));
 }

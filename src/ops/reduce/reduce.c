@@ -1,9 +1,16 @@
+/*
+** The front of every reduction. It brings the reduced dimensions together as lines, reduces the
+** parts of those, and goes on with the partial results until one is left of each line. Sparse
+** operands and overlapping windows have methods of their own.
+*/
 #include "ops/reduce/reduce.h"
 
 #include "array/fusion.h"
 #include "array/view.h"
 #include "array/write.h"
 #include "ops/reduce/lines.h"
+#include "ops/reduce/sliding.h"
+#include "ops/reduce/small.h"
 #include "ops/scan/scan.h"
 #include "ops/sparse/reduce.h"
 
@@ -27,23 +34,24 @@ int64_t reduced_length(const Shape *s, Dims dims) {
 
 Array *reduce_parts(Context *cx, Device *device, const Array *x, const Lines *l,
                     const Operator *op) {
+  if (!x) return NULL;
+  if (is_cpu(device)) return cpu_reduce_parts(cx, device, x, l, op);
   Shape shape = shape_vector(l->inner * lines_parts(l) * l->outer);
-  Array *out = x ? array_new(cx, device, op->value, &shape) : NULL;
+  Array *out = array_new(cx, device, op->value, &shape);
   Plan *p = out ? lower_elements(cx, device, x, op) : NULL;
-  return p && (is_cpu(device) ? cpu_reduce(cx, p, l, out) : gpu_reduce(cx, p, l, op, out)) ? out
-                                                                                           : NULL;
+  return p && gpu_reduce(cx, p, l, op, out) ? out : NULL;
 }
 
 static Array *reduce_lines(Context *cx, Device *device, const Array *x, Lines l,
                            const Operator *op) {
   l.part = is_cpu(device) ? cpu_reduce_part(cx, &l, op) : gpu_reduce_part(cx, device, &l, op);
+  if (gpu_can_finish(cx, device, &l, op)) return gpu_reduce_whole(cx, device, x, &l, op);
   Array *partials = reduce_parts(cx, device, x, &l, op);
   l.length = lines_parts(&l);
   return partials && l.length > 1 ? reduce_lines(cx, device, partials, l, op) : partials;
 }
 
-/* Whether the reduced dimensions are neighbours, leaving aside those of size 1. */
-static bool find_lines(const Shape *s, Dims dims, Lines *l) {
+bool reduce_find_lines(const Shape *s, Dims dims, Lines *l) {
   *l = (Lines){1, 1, 1, 0};
   for (int d = 0; d < s->rank; d++) {
     if (s->size[d] > 1 && dims >> d & 1 && l->outer > 1) return false;
@@ -54,7 +62,7 @@ static bool find_lines(const Shape *s, Dims dims, Lines *l) {
 
 /* Brings the reduced dimensions together. The first stays first, as memory runs along it. */
 static const Array *arrange(Context *cx, const Array *x, Dims dims, Lines *l) {
-  if (find_lines(&x->shape, dims, l)) return x;
+  if (reduce_find_lines(&x->shape, dims, l)) return x;
   int order[MAX_DIMS], count = 0;
   Dims moved = 0;
   for (int pass = 0; pass < 2; pass++)
@@ -64,7 +72,7 @@ static const Array *arrange(Context *cx, const Array *x, Dims dims, Lines *l) {
       order[count++] = d;
     }
   x = array_permute(cx, x, order);
-  if (x) find_lines(&x->shape, moved, l);
+  if (x) reduce_find_lines(&x->shape, moved, l);
   return x;
 }
 
@@ -89,7 +97,7 @@ static const Array *fit_init(Context *cx, const Array *init, const Shape *shape,
 }
 
 static const Array *ease(Context *cx, Device *device, const Array *x) {
-  const Node *n = x->cell ? x->cell->node : NULL;
+  const Node *n = x->storage ? x->storage->node : NULL;
   if (n && n->weight.cost >= COSTLY && array_count(x) <= FEW &&
       array_count(x) * type_size(x->type) <= 8 * FEW)
     return array_compute(cx, x, device);
@@ -104,11 +112,27 @@ static Array *join_init(Context *cx, Device *device, Array *totals, const Operat
              : totals;
 }
 
+static bool is_small_reduction(const Operator *op) {
+  return op->order == COMMUTES &&
+         (op->named == combiner_of(OP_ADD) || op->named == combiner_of(OP_MIN) ||
+          op->named == combiner_of(OP_MAX));
+}
+
 static Array *reduce_some(Context *cx, Device *device, const Array *x, Dims dims,
                           const Operator *op, const Array *init) {
   Lines l;
+  Array *small;
+  if (is_small_reduction(op) && small_try(cx, x, dims,
+                                          op->named->op == OP_ADD   ? SMALL_SUM
+                                          : op->named->op == OP_MIN ? SMALL_MIN
+                                                                    : SMALL_MAX,
+                                          &small))
+    return join_init(cx, device, small, op, init);
   if (op->named && op->order != SEQUENTIAL && sparse_underlies(x, dims))
     return join_init(cx, device, sparse_reduce(cx, x, dims, op), op, init);
+  Sliding windows;
+  if (op->named && op->order == COMMUTES && sliding_find(x, dims, &windows))
+    return join_init(cx, device, sliding_reduce(cx, device, x, dims, op, windows), op, init);
   x = ease(cx, device, x);
   x = x ? arrange(cx, x, dims, &l) : NULL;
   if (!x) return NULL;

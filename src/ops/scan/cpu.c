@@ -9,10 +9,10 @@ int64_t cpu_scan_part(const Context *cx, const Lines *l) {
   return l->length <= MAX_PART ? MAX_PART : PART;
 }
 
-typedef struct Task {
+typedef struct ScanTask {
   const Pass *pass;
   Planes carries, out;
-} Task;
+} ScanTask;
 
 static Planes later(Planes p, int64_t by) { return planes_at(p, by * p.step, p.step, p.jump); }
 static Planes sideways(Planes p) { return planes_at(p, 0, p.jump, p.step); }
@@ -35,9 +35,9 @@ static void advance(Worker *w, const Lines *l, int64_t n, int64_t lanes, Planes 
                  sideways(later(out, 1)));
 }
 
-/* With no carry, the first element stands for one. An exclusive scan writes one place further on.
- */
-static void scan_batch(Worker *w, const Task *task, const Batch *b) {
+/* With no carry, the first element stands for one.
+   An exclusive scan writes one place further on. */
+static void scan_batch(Worker *w, const ScanTask *task, const Batch *b) {
   const Lines *l = &task->pass->lines;
   int mode = task->pass->mode, shift = (mode & SCAN_EXCLUSIVE) != 0,
       bare = b->leading && !(mode & SCAN_SEEDED);
@@ -59,7 +59,7 @@ static void scan_batch(Worker *w, const Task *task, const Batch *b) {
 }
 
 static void scan_units(Worker *w, const void *arg, int64_t unit, int64_t end) {
-  const Task *task = arg;
+  const ScanTask *task = arg;
   while (unit < end && !worker_stopped(w)) {
     Batch b = cpu_batch(&task->pass->lines, unit, end, worker_room(w, TILE_ROOM));
     scan_batch(w, task, &b);
@@ -70,8 +70,8 @@ static void scan_units(Worker *w, const void *arg, int64_t unit, int64_t end) {
 bool cpu_scan(Context *cx, Plan *p, const Pass *pass) {
   Job job;
   void *carries[MAX_WIDTH], *out[MAX_WIDTH];
-  Task task = {pass, cpu_planes(pass->carries ? pass->carries : pass->out, carries),
-               cpu_planes(pass->out, out)};
+  ScanTask task = {pass, cpu_planes(pass->carries ? pass->carries : pass->out, carries),
+                   cpu_planes(pass->out, out)};
   return job_open(cx, p, &job) && job_run(&job, pass->mode & SCAN_TOTAL ? "fold" : "scan",
                                           scan_units, &task, cpu_units(&pass->lines));
 }

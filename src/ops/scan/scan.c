@@ -1,3 +1,8 @@
+/*
+** Reduce, then scan. The parts of each line are reduced, an exclusive scan of those totals gives
+** each part its carry, and every part is scanned from its own. A device that can scan in a single
+** pass does so instead. An operator that need not associate has one part to a line.
+*/
 #include "ops/scan/scan.h"
 
 #include "array/fusion.h"
@@ -15,7 +20,7 @@ static Array *run_pass(Context *cx, Device *device, const Array *x, const Operat
 }
 
 static const Array *pack(Context *cx, Device *device, const Array *x) {
-  return x && array_is_packed(x) && x->cell->buffer->device == device
+  return x && array_is_packed(x) && x->storage->buffer->device == device
              ? x
              : array_compute(cx, x, device);
 }
@@ -42,15 +47,15 @@ static Array *scan_lines(Context *cx, Device *device, const Array *x, Lines l, c
                          const Array *seeds, bool exclusive) {
   Array *out = array_new(cx, device, op->value, &x->shape);
   if (!out) return NULL;
-  const Array *carries = seeds, *board = NULL;
-  int64_t tile = is_cpu(device) ? 0 : gpu_sweep_tile(cx, device, &l, op);
+  const Array *carries = seeds, *states = NULL;
+  int64_t tile = is_cpu(device) ? 0 : gpu_single_pass_tile(cx, device, &l, op);
   l.part = choose_part(cx, device, &l, op);
   if (l.part < l.length && tile) {
     l.part = tile;
-    Shape words = shape_vector(gpu_board_words(&l, op));
-    board =
+    Shape words = shape_vector(gpu_state_words(&l, op));
+    states =
         array_compute(cx, array_broadcast(cx, array_number(cx, U64, (Word){0}), &words), device);
-    if (!board) return NULL;
+    if (!states) return NULL;
   } else if (l.part < l.length) {
     const Array *totals = reduce_parts(cx, device, x, &l, op);
     carries = totals ? scan_lines(cx, device, totals, (Lines){l.inner, lines_parts(&l), l.outer, 0},
@@ -59,7 +64,7 @@ static Array *scan_lines(Context *cx, Device *device, const Array *x, Lines l, c
     if (!carries) return NULL;
   }
   int mode = (seeds ? SCAN_SEEDED : 0) | (exclusive ? SCAN_EXCLUSIVE : 0);
-  return run_pass(cx, device, x, op, (Pass){l, mode, carries, NULL, board}, out);
+  return run_pass(cx, device, x, op, (Pass){l, mode, carries, NULL, states}, out);
 }
 
 static Lines find_lines(const Shape *s, int along) {
@@ -82,6 +87,17 @@ static const Array *make_seeds(Context *cx, Device *device, const Lines *l, cons
                        device);
 }
 
+/* A scan reads its input twice, so the CPU first transposes one that lies across memory. */
+static const Array *straighten(Context *cx, Device *device, const Array *x) {
+  enum { WORTHWHILE = 1 << 14 };
+  if (!is_cpu(device) || x->shape.rank < 2 || array_count(x) < WORTHWHILE ||
+      !device_has_room(cx, device, 2 * min64(array_count(x), 1L << 48) * type_size(x->type)))
+    return x;
+  const Plan *p = lower_elements(cx, device, x, NULL);
+  if (!p) return NULL;
+  return job_crossing(p) ? array_compute_settled(cx, x, device) : x;
+}
+
 Array *scan(Context *cx, const Array *x, int d, const Operator *op, const Array *init,
             bool exclusive) {
   x = array_convert(cx, x, op->item, true);
@@ -96,5 +112,6 @@ Array *scan(Context *cx, const Array *x, int d, const Operator *op, const Array 
                  "accumulate runs left to right, one GPU thread to a line; if the operator allows "
                  "it, pass associative = true");
   fusion_settle(cx, x, device);
-  return scan_lines(cx, device, x, l, op, seeds, exclusive);
+  x = straighten(cx, device, x);
+  return x ? scan_lines(cx, device, x, l, op, seeds, exclusive) : NULL;
 }

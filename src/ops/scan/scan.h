@@ -1,5 +1,5 @@
-/* Scans and folds. A long line is scanned in parts, each starting from the total of those before.
- */
+/* Scans and folds. A long line is scanned in parts,
+   each starting from the total of those before. */
 #ifndef PN_SCAN_H
 #define PN_SCAN_H
 
@@ -22,7 +22,7 @@ typedef struct Pass {
   int mode; /* see gpu/words.h */
   const Array *carries, *out;
   const Array
-      *board; /* zeros of u64, for a sweep. That has one carry at most, for the whole line */
+      *states; /* zeros of u64, for a single pass. That has one carry at most, for the whole line */
 } Pass;
 
 int64_t cpu_scan_part(const Context *cx, const Lines *l);
@@ -30,9 +30,10 @@ bool cpu_scan(Context *cx, Plan *p, const Pass *pass);
 int64_t gpu_scan_part(const Context *cx, const Device *d, const Lines *l, const Operator *op);
 bool gpu_scan(Context *cx, Plan *p, const Operator *op, const Pass *pass);
 
-/* The part with which a device can scan in one sweep, with no reduction first; or 0 if it cannot.
- */
-int64_t gpu_sweep_tile(const Context *cx, const Device *d, const Lines *l, const Operator *op);
-int64_t gpu_board_words(const Lines *l, const Operator *op);
+/* The part with which a device can scan in a single pass, with no reduction first;
+   or 0 if it cannot. */
+int64_t gpu_single_pass_tile(const Context *cx, const Device *d, const Lines *l,
+                             const Operator *op);
+int64_t gpu_state_words(const Lines *l, const Operator *op);
 
 #endif

@@ -1,122 +1,187 @@
 /*
-** Counting flags, and packing by them. Vectors are packed in a register and stored whole, since
-** some processors are very slow to compress into memory.
+** Flags as bits, 64 to a word, and packing by them. A word with few bits set is walked bit by bit.
+** Otherwise each of its bytes looks up the places of its bits, which shuffle a vector. The vector
+** is stored whole, and the next overwrites what it did not keep.
 */
+#include <pthread.h>
 #include <string.h>
 
 #include "ir/maths.h"
 #include "ops/select/mask.h"
 
-/* How far packing has come, in scalars read and written. */
-typedef struct Packing {
-  const uint8_t *flags;
-  const char *from;
-  char *to;
-  int64_t n, room, read, written;
-} Packing;
+#define BODY static inline __attribute__((always_inline))
+
+enum { ALWAYS_LISTED = 4, MOST_LISTED = 128 };
+enum { FEW_BITS = 6, POSITIONS = 0 /* as a size: nothing is read */ };
+
+BODY uint64_t gather_flags(const uint8_t *flags, int64_t n) {
+  uint64_t word = 0;
+  for (int64_t i = 0; i < n; i++) word |= (uint64_t)(flags[i] != 0) << i;
+  return word;
+}
+
+/* Packs the scalars of one word, from element `first` of the run. Gives where they end. */
+BODY char *pack_bits(const CompactRun *p, uint64_t word, int64_t first, int size, char *to) {
+  for (; word; word &= word - 1, to += size ? size : 8) {
+    int64_t i = first + __builtin_ctzll(word), position = p->origin + i;
+    if (size == POSITIONS) memcpy(to, &position, sizeof position);
+    else memcpy(to, (const char *)p->from + i * size, (size_t)size);
+  }
+  return to;
+}
+
+#define BY_SIZE(function, p)                                                                       \
+  (!(p)->from       ? function(p, POSITIONS)                                                       \
+   : (p)->size == 1 ? function(p, 1)                                                               \
+   : (p)->size == 2 ? function(p, 2)                                                               \
+   : (p)->size == 4 ? function(p, 4)                                                               \
+                    : function(p, 8))
+
+BODY char *pack_plain(const CompactRun *p, int size) {
+  char *to = p->to;
+  for (int64_t i = 0; i < p->n; i += WORD_BITS)
+    to = pack_bits(p, p->words[i / WORD_BITS], i, size, to);
+  return to;
+}
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX512 __attribute__((target("avx512f,avx512bw,avx512vl,popcnt")))
-#define AVX2 __attribute__((target("avx2,bmi2,popcnt")))
+#define AVX2 __attribute__((target("avx2,popcnt")))
 
-static bool has_avx2(void) { return maths_vector_bits() >= 256 && __builtin_cpu_supports("bmi2"); }
+/* For each byte, the numbers of its bits that are set; and those of a half byte's, as pairs. */
+static uint8_t places[256][8], pairs[16][8];
+static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
 
-/* `n` is a multiple of 32. */
-AVX2 static int64_t count_256(const uint8_t *flags, int64_t n) {
-  int64_t zeros = 0;
-  for (int64_t i = 0; i < n; i += 32) {
-    __m256i some = _mm256_loadu_si256((const __m256i *)(flags + i));
-    zeros += __builtin_popcount(
-        (unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(some, _mm256_setzero_si256())));
-  }
-  return n - zeros;
+static void tabulate(void) {
+  for (int byte = 0; byte < 256; byte++)
+    for (int bit = 0, count = 0; bit < 8; bit++)
+      if (byte >> bit & 1) places[byte][count++] = (uint8_t)bit;
+  for (int half = 0; half < 16; half++)
+    for (int k = 0; k < 8; k++) pairs[half][k] = (uint8_t)(2 * places[half][k / 2] + k % 2);
 }
 
-/* Packs 16 scalars. Narrow ones are widened on the way. */
-AVX512 static inline void pack_16(const char *from, char *to, int size, __mmask16 kept) {
-  if (size == 1) {
-    __m512i wide = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
-    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_maskz_compress_epi32(kept, wide)));
-  } else if (size == 2) {
-    __m512i wide = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
-    _mm256_storeu_si256((__m256i *)to,
-                        _mm512_cvtepi32_epi16(_mm512_maskz_compress_epi32(kept, wide)));
-  } else if (size == 4) {
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(kept, _mm512_loadu_si512(from)));
-  } else {
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi64((__mmask8)kept, _mm512_loadu_si512(from)));
-    _mm512_storeu_si512(
-        to + (ptrdiff_t)8 * __builtin_popcount(kept & 255),
-        _mm512_maskz_compress_epi64((__mmask8)(kept >> 8), _mm512_loadu_si512(from + 64)));
-  }
-}
+AVX2 BODY __m128i load_8(const void *at) { return _mm_loadl_epi64(at); }
 
-AVX512 static Packing pack_512(Packing p, int size) {
-  for (; p.read + 16 <= p.n && p.written + 16 <= p.room; p.read += 16) {
-    __m128i flags = _mm_loadu_si128((const __m128i *)(p.flags + p.read));
-    __mmask16 kept = _mm_test_epi8_mask(flags, flags);
-    pack_16(p.from + p.read * size, p.to + p.written * size, size, kept);
-    p.written += __builtin_popcount(kept);
+/* `n` is a multiple of WORD_BITS. */
+AVX2 static int64_t gather_256(const uint8_t *flags, int64_t n, uint64_t *words) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < n; i += WORD_BITS) {
+    const __m256i *at = (const __m256i *)(flags + i), zero = _mm256_setzero_si256();
+    uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(at), zero));
+    uint64_t high =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(at + 1), zero));
+    *words = ~(low | high << 32);
+    count += __builtin_popcountll(*words++);
   }
-  return p;
-}
-
-/* For scalars of one or two 32-bit lanes. A byte for each lane picks the numbers of those kept. */
-AVX2 static Packing pack_256(Packing p, int size) {
-  for (int step = 32 / size; p.read + 8 <= p.n && p.written + step <= p.room; p.read += step) {
-    __m128i flags = _mm_loadl_epi64((const __m128i *)(p.flags + p.read));
-    if (size == 8) flags = _mm_unpacklo_epi8(flags, flags);
-    uint64_t kept = ~(uint64_t)_mm_cvtsi128_si64(_mm_cmpeq_epi8(flags, _mm_setzero_si128()));
-    __m128i order = _mm_cvtsi64_si128((int64_t)_pext_u64(0x0706050403020100, kept));
-    __m256i lanes = _mm256_loadu_si256((const __m256i *)(p.from + p.read * size));
-    _mm256_storeu_si256((__m256i *)(p.to + p.written * size),
-                        _mm256_permutevar8x32_epi32(lanes, _mm256_cvtepu8_epi32(order)));
-    p.written += __builtin_popcountll(kept) >> (size == 8 ? 4 : 3);
-  }
-  return p;
-}
-#endif
-
-int64_t flags_count(const uint8_t *flags, int64_t n) {
-  int64_t i = 0, count = 0;
-#ifdef __x86_64__
-  if (has_avx2()) count = count_256(flags, i = n - n % 32);
-#endif
-  for (; i < n; i++) count += flags[i] != 0;
   return count;
 }
 
-/* Every scalar is written, and one that is not kept is overwritten by the next. */
-static inline int64_t pack_rest(Packing p, int size) {
-  for (; p.read < p.n && p.written < p.room; p.read++) {
-    memcpy(p.to + p.written * size, p.from + p.read * size, (size_t)size);
-    p.written += p.flags[p.read] != 0;
-  }
-  return p.written;
+AVX2 BODY void pack_lanes(const char *from, const uint8_t *order, char *to) {
+  __m256i lanes = _mm256_loadu_si256((const __m256i *)from);
+  _mm256_storeu_si256((__m256i *)to,
+                      _mm256_permutevar8x32_epi32(lanes, _mm256_cvtepu8_epi32(load_8(order))));
 }
 
-/* Near the end of its room, a result may have a long way to go to its last few scalars. */
-static Packing skip_unkept(Packing p) {
-  for (uint64_t eight; p.read + 8 <= p.n; p.read += 8) {
-    memcpy(&eight, p.flags + p.read, 8);
-    if (eight) break;
+/* Packs 8 scalars, and may spoil the room of as many. */
+AVX2 BODY void pack_byte(const CompactRun *p, unsigned byte, int64_t first, int size, char *to) {
+  const char *from = size == POSITIONS ? NULL : (const char *)p->from + first * size;
+  __m128i order = load_8(places[byte]);
+  if (size == POSITIONS) {
+    __m256i base = _mm256_set1_epi64x(p->origin + first);
+    __m256i low = _mm256_cvtepu8_epi64(order);
+    __m256i high = _mm256_cvtepu8_epi64(_mm_srli_si128(order, 4));
+    _mm256_storeu_si256((__m256i *)to, _mm256_add_epi64(base, low));
+    _mm256_storeu_si256((__m256i *)to + 1, _mm256_add_epi64(base, high));
+  } else if (size == 1) {
+    _mm_storel_epi64((__m128i *)to, _mm_shuffle_epi8(load_8(from), order));
+  } else if (size == 2) {
+    __m128i even = _mm_add_epi8(order, order);
+    order = _mm_unpacklo_epi8(even, _mm_add_epi8(even, _mm_set1_epi8(1)));
+    _mm_storeu_si128((__m128i *)to,
+                     _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)from), order));
+  } else if (size == 4) {
+    pack_lanes(from, places[byte], to);
+  } else {
+    pack_lanes(from, pairs[byte & 15], to);
+    pack_lanes(from + 32, pairs[byte >> 4], to + (ptrdiff_t)8 * __builtin_popcount(byte & 15));
   }
-  return p;
 }
 
-int64_t flags_pack(const uint8_t *flags, int64_t n, int size, const void *from, void *to,
-                   int64_t room) {
-  Packing p = skip_unkept((Packing){flags, from, to, n, room, 0, 0});
-#ifdef __x86_64__
-  if (maths_vector_bits() == 512) p = pack_512(p, size);
-  else if (size >= 4 && has_avx2()) p = pack_256(p, size);
+AVX2 BODY char *pack_vectors(const CompactRun *shared, int size) {
+  const CompactRun p = *shared; /* so that no store can change it */
+  const ptrdiff_t width = size ? size : 8;
+  char *to = p.to, *end = to + p.room * width;
+  for (int64_t i = 0; i < p.n; i += WORD_BITS) {
+    uint64_t word = p.words[i / WORD_BITS];
+    int count = __builtin_popcountll(word);
+    if (count <= FEW_BITS || i + WORD_BITS > p.n || end - to < (count + 8) * width) {
+      to = pack_bits(&p, word, i, size, to);
+      continue;
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < WORD_BITS; k += 8) {
+      unsigned byte = word >> k & 255;
+      pack_byte(&p, byte, i + k, size, to);
+      to += __builtin_popcount(byte) * width;
+    }
+  }
+  return to;
+}
+
+/* The places are listed first, a fixed number for each word whether or not it has them. Then few
+   branches are mispredicted, and none holds up the reads, which mostly miss the cache. */
+AVX2 BODY char *pack_sparse(const CompactRun *shared, int size) {
+  const CompactRun p = *shared;
+  int64_t listed[MOST_LISTED + ALWAYS_LISTED], *next = listed;
+  for (int64_t i = 0; i < p.n; i += WORD_BITS) {
+    uint64_t word = p.words[i / WORD_BITS];
+    int64_t *at = next;
+    next += __builtin_popcountll(word);
+#pragma GCC unroll 4
+    for (int k = 0; k < ALWAYS_LISTED; k++, word &= word - 1)
+      *at++ = i + __builtin_ctzll(word | (uint64_t)1 << 63);
+    for (; word; word &= word - 1) *at++ = i + __builtin_ctzll(word);
+  }
+  char *to = p.to;
+  for (const int64_t *at = listed; at < next; at++) to = pack_bits(&p, 1, *at, size, to);
+  return to;
+}
+
+AVX2 static bool is_sparse_run(const CompactRun *p) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < p->n; i += WORD_BITS)
+    count += __builtin_popcountll(p->words[i / WORD_BITS]);
+  return count <= min64(MOST_LISTED, p->n * ALWAYS_LISTED / WORD_BITS);
+}
+
+AVX2 static char *pack_256(const CompactRun *p) {
+  if (is_sparse_run(p)) return BY_SIZE(pack_sparse, p);
+  pthread_once(&tabulated, tabulate);
+  return BY_SIZE(pack_vectors, p);
+}
 #endif
-  switch (size) {
-  case 1: return pack_rest(p, 1);
-  case 2: return pack_rest(p, 2);
-  case 4: return pack_rest(p, 4);
-  default: return pack_rest(p, 8);
+
+int64_t flags_gather(const uint8_t *flags, int64_t n, uint64_t *words) {
+  int64_t i = 0, count = 0;
+#ifdef __x86_64__
+  if (maths_vector_bits() >= 256) {
+    i = n - n % WORD_BITS;
+    count = gather_256(flags, i, words);
   }
+#endif
+  for (; i < n; i += WORD_BITS) {
+    words[i / WORD_BITS] = gather_flags(flags + i, min64(n - i, WORD_BITS));
+    count += __builtin_popcountll(words[i / WORD_BITS]);
+  }
+  return count;
 }
+
+static char *pack(const CompactRun *p) {
+#ifdef __x86_64__
+  if (maths_vector_bits() >= 256) return pack_256(p);
+#endif
+  return BY_SIZE(pack_plain, p);
+}
+
+int64_t flags_pack(const CompactRun *p) { return (pack(p) - (char *)p->to) / p->size; }

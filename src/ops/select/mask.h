@@ -5,22 +5,32 @@
 #include "array/array.h"
 
 /* It is not empty. */
-typedef struct Sieve {
+typedef struct Compaction {
   Device *device;
   const Type *type; /* of the elements */
-  const Array *mask;
+  const Array *elements, *mask;
   const Array *entries; /* the scalars of each element, and then whether it is kept */
-} Sieve;
+} Compaction;
 
-Array *cpu_sift(Context *cx, const Sieve *s);
-Array *gpu_sift(Context *cx, const Sieve *s);
+Array *cpu_compact(Context *cx, const Compaction *s);
+Array *gpu_compact(Context *cx, const Compaction *s);
 
-/* How many of `n` flags are not 0. */
-int64_t flags_count(const uint8_t *flags, int64_t n);
+enum { WORD_BITS = 64 };
 
-/* Copies the scalars of `size` bytes whose flags are not 0, and returns how many there are. It may
-   spoil what follows them, up to `room` scalars in all. */
-int64_t flags_pack(const uint8_t *flags, int64_t n, int size, const void *from, void *to,
-                   int64_t room);
+/* Sets a bit for each of `n` flags that is not 0, and gives how many there are. */
+int64_t flags_gather(const uint8_t *flags, int64_t n, uint64_t *words);
+
+/* A run of `n` scalars of `size` bytes, with a bit for each. */
+typedef struct CompactRun {
+  const uint64_t *words;
+  const void *from; /* if NULL, they are the i64 from `origin` up */
+  void *to;
+  int64_t n, origin;
+  int64_t room; /* in scalars. What follows those that are kept may be spoilt */
+  int size;
+} CompactRun;
+
+/* Copies the scalars whose bits are set, and gives how many there are. */
+int64_t flags_pack(const CompactRun *p);
 
 #endif

@@ -1,5 +1,5 @@
 /* Runs of equal keys. As in sorting, NaNs are equal and the two zeros differ. */
-#include "array/sketch.h"
+#include "array/builder.h"
 #include "array/view.h"
 #include "array/write.h"
 #include "ops/make/make.h"
@@ -10,18 +10,19 @@ enum { FIRSTS = -1, LASTS = 1 };
 
 /* Whether each key is the first of its run, or the last: whether it has no equal on that side. */
 static Array *mark_runs(Context *cx, const Array *keys, int side) {
-  Sketch s;
+  Builder s;
   int others[MAX_WIDTH];
-  sketch_begin(&s, cx);
-  int key = sketch_operand(&s, keys), at = sketch_operand(&s, make_range(cx, 1, 1, &keys->shape));
-  int alone = sketch_op(&s, OP_EQ, at, sketch_integer(&s, side == FIRSTS ? 1 : array_count(keys)));
-  int next = arith_where(s.code, alone, at, sketch_op(&s, OP_ADD, at, sketch_integer(&s, side)));
-  sketch_load(&s, sketch_capture(&s, keys), next, others);
+  if (!(keys = array_widened(cx, keys))) return NULL;
+  build_begin(&s, cx);
+  int key = build_operand(&s, keys), at = build_operand(&s, make_range(cx, 1, 1, &keys->shape));
+  int alone = build_op(&s, OP_EQ, at, build_integer(&s, side == FIRSTS ? 1 : array_count(keys)));
+  int next = arith_where(s.code, alone, at, build_op(&s, OP_ADD, at, build_integer(&s, side)));
+  build_load(&s, build_capture(&s, keys), next, others);
   for (int k = 0; k < keys->type->width && !s.failed; k++) {
-    int differs = arith_unary(s.code, OP_NOT, sketch_op(&s, OP_SAME, key + k, others[k]));
-    alone = sketch_op(&s, OP_OR, alone, differs);
+    int differs = arith_unary(s.code, OP_NOT, build_op(&s, OP_SAME, key + k, others[k]));
+    alone = build_op(&s, OP_OR, alone, differs);
   }
-  return sketch_map(&s, type_of(BOOL), &alone, true);
+  return build_map(&s, type_of(BOOL), &alone, true);
 }
 
 Array *runs_keys(Context *cx, const Array *keys) {
@@ -29,44 +30,44 @@ Array *runs_keys(Context *cx, const Array *keys) {
 }
 
 Array *runs_lengths(Context *cx, const Array *keys) {
-  Sketch s;
+  Builder s;
   const Array *ends = keys ? mask_find(cx, mark_runs(cx, keys, LASTS)) : NULL;
   if (!ends) return NULL;
-  sketch_begin(&s, cx);
-  int end = sketch_operand(&s, ends),
-      previous = sketch_operand(&s, make_range(cx, 0, 1, &ends->shape));
-  int length = sketch_var(&s, end), before;
-  int branch = sketch_if(&s, arith_convert(s.code, previous, BOOL));
-  sketch_load(&s, sketch_capture(&s, ends), previous, &before);
-  sketch_set(&s, length, sketch_op(&s, OP_SUB, end, before));
-  sketch_end(&s, branch);
-  return array_copy(cx, sketch_map(&s, type_of(I64), &length, true));
+  build_begin(&s, cx);
+  int end = build_operand(&s, ends),
+      previous = build_operand(&s, make_range(cx, 0, 1, &ends->shape));
+  int length = build_var(&s, end), before;
+  int branch = build_if(&s, arith_convert(s.code, previous, BOOL));
+  build_load(&s, build_capture(&s, ends), previous, &before);
+  build_set(&s, length, build_op(&s, OP_SUB, end, before));
+  build_end(&s, branch);
+  return array_copy(cx, build_map(&s, type_of(I64), &length, true));
 }
 
 /* On pairs of a value and whether a run starts within it, an operator that starts afresh with each
    run. It associates if `op` does, and never gives `op` the values of two runs. */
-static bool make_restarting(Sketch *s, const Operator *op, const Type *pair, Closure *c) {
+static bool make_restarting(Builder *s, const Operator *op, const Type *pair, Closure *c) {
   int inputs[2 * MAX_WIDTH], joined[MAX_WIDTH], results[MAX_WIDTH], width = op->value->width;
-  int a = sketch_argument(s, pair), b = sketch_argument(s, pair);
+  int a = build_argument(s, pair), b = build_argument(s, pair);
   for (int k = 0; k < width; k++) {
     joined[k] = inputs[k] = a + k;
     inputs[width + k] = b + k;
-    results[k] = sketch_var(s, b + k);
+    results[k] = build_var(s, b + k);
   }
-  results[width] = sketch_op(s, OP_OR, a + width, b + width);
-  int branch = sketch_if(s, arith_unary(s->code, OP_NOT, b + width));
-  if (op->closure) sketch_call(s, op->closure, inputs, joined);
+  results[width] = build_op(s, OP_OR, a + width, b + width);
+  int branch = build_if(s, arith_unary(s->code, OP_NOT, b + width));
+  if (op->closure) build_call(s, op->closure, inputs, joined);
   else op->named->build(s->code, op->named->op, width, joined, inputs + width);
   for (int k = 0; k < width; k++)
-    sketch_set(s, results[k], arith_convert(s->code, joined[k], op->value->scalars[k]));
-  sketch_end(s, branch);
-  return sketch_close(s, pair, results, c);
+    build_set(s, results[k], arith_convert(s->code, joined[k], op->value->scalars[k]));
+  build_end(s, branch);
+  return build_close(s, pair, results, c);
 }
 
 static Array *scan_runs(Context *cx, const Array *pairs, const Operator *op) {
-  Sketch s;
+  Builder s;
   Closure c;
-  sketch_begin(&s, cx);
+  build_begin(&s, cx);
   if (!make_restarting(&s, op, pairs->type, &c)) return NULL;
   Operator restarting = {NULL, &c, pairs->type, pairs->type, ASSOCIATES};
   Array *totals = scan(cx, pairs, LINEAR, &restarting, NULL, false);

@@ -21,6 +21,7 @@ typedef struct Radix {
   bool indexed;
   int64_t length;
   Coding coding;
+  Ranks wanted;
 } Radix;
 
 /* These write to `out` only when nothing more can fail. */

@@ -37,7 +37,7 @@ static Array *lines_back(Context *cx, const Array *x, Dims dims) {
   find_order(x->shape.rank, dims, order);
   for (int d = 0; d < x->shape.rank; d++) back[order[d]] = d;
   Array *y = array_permute(cx, x, back);
-  return y && array_is_packed(y) && y->type == y->cell->type ? y : array_copy(cx, y);
+  return y && array_is_packed(y) && y->type == y->storage->type ? y : array_copy(cx, y);
 }
 
 static Device *find_device(Context *cx, const Array *x, Ordering o) {
@@ -46,43 +46,46 @@ static Device *find_device(Context *cx, const Array *x, Ordering o) {
 }
 
 static bool is_ready(const Array *x, const Device *device) {
-  return array_is_packed(x) && x->cell->buffer->device == device;
+  return array_is_packed(x) && x->storage->buffer->device == device;
 }
 
 static bool radix(Context *cx, const Array *keys, const Array *out, bool indexed, int64_t length,
-                  bool rev) {
+                  Ordering o) {
   if (!keys || !out) return false;
   const struct Temp *mark = cx->temps;
-  Radix r = {keys, out, indexed, length, find_coding(array_scalar(keys), rev)};
-  bool ok = (is_cpu(out->cell->buffer->device) ? cpu_radix : gpu_radix)(cx, &r);
+  Radix r = {keys, out, indexed, length, find_coding(array_scalar(keys), o.rev), o.wanted};
+  bool ok = (is_cpu(out->storage->buffer->device) ? cpu_radix : gpu_radix)(cx, &r);
   temps_release(cx, mark);
   return ok;
 }
 
-static Array *radix_values(Context *cx, Device *device, const Array *x, int64_t length, bool rev) {
+static Array *radix_values(Context *cx, Device *device, const Array *x, int64_t length,
+                           Ordering o) {
   bool ready = is_ready(x, device);
   Array *out = ready ? array_new(cx, device, x->type, &x->shape) : array_compute(cx, x, device);
-  return radix(cx, ready ? x : out, out, false, length, rev) ? out : NULL;
+  return radix(cx, ready ? x : out, out, false, length, o) ? out : NULL;
 }
 
-static Array *radix_indices(Context *cx, Device *device, const Array *x, int64_t length, bool rev) {
+static Array *radix_indices(Context *cx, Device *device, const Array *x, int64_t length,
+                            Ordering o) {
   Array *out = x ? array_new(cx, device, type_of(I64), &x->shape) : NULL;
   const struct Temp *mark = cx->temps;
-  bool ok = out && radix(cx, is_ready(x, device) ? x : array_compute(cx, x, device), out, true,
-                         length, rev);
+  bool ok = out &&
+            radix(cx, is_ready(x, device) ? x : array_compute(cx, x, device), out, true, length, o);
   temps_release(cx, mark);
   return ok ? out : NULL;
 }
 
 /* Stable sorts by each scalar in turn, from the last. */
 static Array *natural_indices(Context *cx, Device *device, const Array *x, int64_t length,
-                              bool rev) {
+                              Ordering o) {
   int k = x->type->width - 1;
-  Array *indices = radix_indices(cx, device, array_plane(cx, x, k), length, rev);
+  if (k > 0) o.wanted.count = 0;
+  Array *indices = radix_indices(cx, device, array_plane(cx, x, k), length, o);
   while (indices && k-- > 0) {
     const struct Temp *mark = cx->temps;
     const Array *keys = sort_apply(cx, array_plane(cx, x, k), indices);
-    const Array *next = sort_apply(cx, indices, radix_indices(cx, device, keys, length, rev));
+    const Array *next = sort_apply(cx, indices, radix_indices(cx, device, keys, length, o));
     if (!array_deliver(cx, indices, next)) return NULL;
     temps_release(cx, mark);
   }
@@ -97,6 +100,7 @@ static Array *merged_indices(Context *cx, Device *device, const Array *x, int64_
 }
 
 Array *sort_indices(Context *cx, const Array *keys, Dims dims, Ordering o) {
+  if (!o.lt) keys = array_widened(cx, keys);
   Device *device = find_device(cx, keys, o);
   if (!device) return NULL;
   if (array_count(keys) == 0) return array_new(cx, device, type_of(I64), &keys->shape);
@@ -105,7 +109,7 @@ Array *sort_indices(Context *cx, const Array *keys, Dims dims, Ordering o) {
   const Array *origins = lines_first(cx, make_range(cx, 1, 1, &keys->shape), dims);
   if (!lines || !origins) return NULL;
   Array *indices = o.lt ? merged_indices(cx, device, lines, length, o)
-                        : natural_indices(cx, device, lines, length, o.rev);
+                        : natural_indices(cx, device, lines, length, o);
   if (!layout_is_dense(&origins->shape, &origins->layout))
     indices = sort_apply(cx, origins, indices);
   return lines_back(cx, indices, dims);
@@ -119,7 +123,7 @@ Array *sort_values(Context *cx, const Array *x, Dims dims, Ordering o) {
   int64_t length = reduced_length(&x->shape, dims);
   const Array *lines = lines_first(cx, x, dims);
   if (!lines) return NULL;
-  if (!o.lt) return lines_back(cx, radix_values(cx, device, lines, length, o.rev), dims);
+  if (!o.lt) return lines_back(cx, radix_values(cx, device, lines, length, o), dims);
   Array *items = array_compute(cx, lines, device);
   return items ? lines_back(cx, merge_sort(cx, items, x->type->width, length, o), dims) : NULL;
 }
@@ -139,15 +143,15 @@ bool sort_in_place(Context *cx, const Array *x, Dims dims, Ordering o) {
       prefers_scratch(cx, device, x))
     return array_deliver(cx, x, sort_values(cx, x, dims, o));
   return array_open(cx, x, device) && watch_hold(cx) &&
-         watch_release(cx, radix(cx, lines, lines, false, reduced_length(&x->shape, dims), o.rev));
+         watch_release(cx, radix(cx, lines, lines, false, reduced_length(&x->shape, dims), o));
 }
 
 Array *sort_apply(Context *cx, const Array *x, const Array *indices) {
   int scalars[MAX_WIDTH];
-  Sketch s;
+  Builder s;
   if (!x || !indices) return NULL;
-  sketch_begin(&s, cx);
-  int index = sketch_operand(&s, indices);
-  sketch_load(&s, sketch_capture(&s, x), index, scalars);
-  return array_copy(cx, sketch_map(&s, x->type, scalars, true));
+  build_begin(&s, cx);
+  int index = build_operand(&s, indices);
+  build_load(&s, build_capture(&s, x), index, scalars);
+  return array_copy(cx, build_map(&s, x->type, scalars, true));
 }

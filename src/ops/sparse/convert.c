@@ -10,7 +10,7 @@
 #include "ops/sparse/pattern.h"
 
 bool values_check(Context *cx, const Array *x) {
-  return !is_tuple(x->type) || fail(cx, "a sparse array cannot hold tuples; take one :field");
+  return is_number(x->type) || fail(cx, "a sparse array cannot hold tuples; take one :field");
 }
 
 bool keys_arrange(Context *cx, Device *device, const Array **keys, const Array **values) {
@@ -28,7 +28,8 @@ bool keys_arrange(Context *cx, Device *device, const Array **keys, const Array *
 
 static bool add_repeats(Context *cx, const Array **keys, const Array **values) {
   const Type *type = (*values)->type;
-  Operator sum = {combiner_of(type == type_of(BOOL) ? OP_OR : OP_ADD), NULL, type, type, COMMUTES};
+  Operator sum = {combiner_for(type == type_of(BOOL) ? OP_OR : OP_ADD, type), NULL, type, type,
+                  COMMUTES};
   const Array *distinct = runs_keys(cx, *keys);
   if (distinct && array_count(distinct) < array_count(*keys))
     *values = runs_reduce(cx, *keys, *values, &sum);
@@ -50,7 +51,8 @@ const Array *indices_admit(Context *cx, const Array *x, int64_t *most, const cha
                      type_name(x->type).at);
   x = array_convert(cx, array_flatten(cx, x), type_of(I64), true);
   if (!x ||
-      (array_count(x) && !array_get(cx, reduce_extrema(cx, x, ALL_DIMS, NULL, NULL), 0, ends)))
+      (array_count(x) &&
+       !array_get(cx, reduce_extrema(cx, &(Sample){.x = x, .dims = ALL_DIMS}, NULL), 0, ends)))
     return NULL;
   if (*most < 0) *most = ends[1].i;
   if (ends[0].i < 1)
@@ -63,12 +65,12 @@ const Array *indices_admit(Context *cx, const Array *x, int64_t *most, const cha
 
 static Array *encode_triplets(Context *cx, Scheme *m, const Array *rows, const Array *cols) {
   bool open = m->shape.rank == 0;
-  if (!open && !scheme_settle(cx, m)) return NULL;
+  if (!open && !scheme_fit(cx, m)) return NULL;
   int64_t height = open ? -1 : scheme_rows(m), width = open && cols ? -1 : scheme_cols(m);
   rows = indices_admit(cx, rows, &height, cols ? "rows" : "indices");
   if (rows) cols = cols ? indices_admit(cx, cols, &width, "columns") : integer_of(cx, 1);
   if (open) m->shape = (Shape){2, {height, width}};
-  return rows && cols && scheme_settle(cx, m) ? pattern_encode(cx, m, rows, cols) : NULL;
+  return rows && cols && scheme_fit(cx, m) ? pattern_encode(cx, m, rows, cols) : NULL;
 }
 
 Array *sparse_from_triplets(Context *cx, Scheme m, const Array *rows, const Array *cols,
@@ -79,10 +81,10 @@ Array *sparse_from_triplets(Context *cx, Scheme m, const Array *rows, const Arra
   if (!values || !check_vector(cx, rows, n, cols ? "rows" : "indices") ||
       (cols && !check_vector(cx, cols, n, "columns")) || !check_vector(cx, values, n, "values"))
     return NULL;
-  Device *given = cx->hints.device;
-  Device *device = cx->hints.device = arrays_place(cx, (const Array *[]){rows, cols, values}, 3);
-  const Array *keys = device ? encode_triplets(cx, &m, rows, cols) : NULL;
-  cx->hints.device = given;
+  Device *device = arrays_place(cx, (const Array *[]){rows, cols, values}, 3);
+  if (!device || !(rows = array_at(cx, rows, device))) return NULL;
+  if (cols && !(cols = array_at(cx, cols, device))) return NULL;
+  const Array *keys = encode_triplets(cx, &m, rows, cols);
   values = array_flatten(cx, values);
   return keys_arrange(cx, device, &keys, &values) && add_repeats(cx, &keys, &values)
              ? sparse_from_keys(cx, &m, keys, values)
@@ -92,7 +94,7 @@ Array *sparse_from_triplets(Context *cx, Scheme m, const Array *rows, const Arra
 /* The stored values of `s` in another scheme, with rows and columns changing places if `turned`. */
 static Array *rebuild(Context *cx, const Sparse *s, Scheme m, bool turned) {
   const Array *rows, *cols, *values = s->values;
-  if (!scheme_settle(cx, &m) || !sparse_coordinates(cx, s, &rows, &cols)) return NULL;
+  if (!scheme_fit(cx, &m) || !sparse_coordinates(cx, s, &rows, &cols)) return NULL;
   const Array *keys = pattern_encode(cx, &m, turned ? cols : rows, turned ? rows : cols);
   return keys_arrange(cx, sparse_device(s), &keys, &values) ? sparse_from_keys(cx, &m, keys, values)
                                                             : NULL;
@@ -100,7 +102,7 @@ static Array *rebuild(Context *cx, const Sparse *s, Scheme m, bool turned) {
 
 /* Leaves out the keys whose values are zero. */
 static Array *keep_nonzeros(Context *cx, const Scheme *m, const Array *keys, const Array *values) {
-  const Array *nonzero = array_convert(cx, values, type_of(BOOL), true);
+  const Array *nonzero = array_binary(cx, OP_NE, values, integer_of(cx, 0));
   const Array *kept = mask_take(cx, array_pair(cx, keys, values), nonzero);
   return kept ? sparse_from_keys(cx, m, array_field(cx, kept, 0),
                                  array_copy(cx, array_field(cx, kept, 1)))
@@ -119,7 +121,7 @@ static Array *from_dense(Context *cx, const Array *x, const Scheme *m) {
 Array *sparse_convert(Context *cx, const Array *x, Format format, int64_t block) {
   if (!x || !values_check(cx, x) || !arrays_place(cx, &x, 1)) return NULL;
   Scheme m = {format, block, x->shape};
-  if (!is_sparse(x)) return scheme_settle(cx, &m) ? from_dense(cx, x, &m) : NULL;
+  if (!is_sparse(x)) return scheme_fit(cx, &m) ? from_dense(cx, x, &m) : NULL;
   Sparse s = sparse_of(x);
   return s.scheme.format == format && s.scheme.block == block ? sparse_refill(cx, x, s.values)
                                                               : rebuild(cx, &s, m, false);

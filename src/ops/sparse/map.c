@@ -12,27 +12,25 @@ static bool stretches(const Shape *a, const Shape *b) {
   return false;
 }
 
-/* The trial runs on the CPU, which saves a GPU a kernel and a wait, unless it reads other arrays.
- */
+/* The trial runs on the CPU, which saves a GPU a kernel and a wait, unless it reads other arrays
+   or the call names a device. */
 static bool try_zeros(Context *cx, const Array *dense, const Array *const *given, bool *keeps) {
-  const Node *n = dense->cell->node;
+  const Node *n = dense->storage->node;
   const Array *operands[MAX_OPERANDS];
-  Device *hinted = cx->hints.device;
-  Word result;
+  Word result[2] = {{0}}, wide[2];
   for (int k = 0; k < n->arity; k++)
     operands[k] = is_sparse(given[k]) ? zero_of(cx, given[k]->type) : given[k];
-  cx->hints.device = NULL;
   const Array *trial = node_repeat(cx, n, dense->type, operands);
   Device *device = trial ? array_device(trial) : NULL;
-  bool ok = array_get(cx, array_compute(cx, trial, device ? device : device_cpu(cx)), 0, &result);
-  cx->hints.device = hinted;
-  *keeps = ok && !arith_convert_word(result, array_scalar(dense), BOOL).u;
+  bool ok = array_get(cx, array_compute(cx, trial, device ? device : device_cpu(cx)), 0, result);
+  typed_convert_words(dense->type, result, &type_c128, wide);
+  *keeps = ok && wide[0].f64 == 0 && wide[1].f64 == 0;
   return ok;
 }
 
 static Array *refuse_trial(Context *cx) {
   char cause[sizeof cx->message / 2] = "";
-  if (cx->starved) return NULL;
+  if (cx->out_of_memory) return NULL;
   memcpy(cause, cx->message, strnlen(cx->message, sizeof cause - 1));
   return fail_null(cx,
                    "%s, on the zeros that are not stored; :mapnz visits only the stored entries, "
@@ -57,10 +55,10 @@ const Array *sparse_broadcast(Context *cx, const Array *dense, const Array *cons
     may_keep &= is_sparse(operands[k]) && shape->rank == first->shape.rank;
   }
   Sparse result;
-  if (!dense || !may_keep || is_tuple(dense->type)) return dense;
+  if (!dense || !may_keep || !is_number(dense->type)) return dense;
   if (!try_zeros(cx, dense, operands, &may_keep)) return refuse_trial(cx);
   if (!may_keep) return dense;
-  return sparse_merge(cx, dense->cell->node, dense->type, operands, &result)
+  return sparse_merge(cx, dense->storage->node, dense->type, operands, &result)
              ? sparse_wrap(cx, &result)
              : NULL;
 }

@@ -66,7 +66,7 @@ static Array *admit_values(Context *cx, Device *device, const Sparse *s) {
 Array *sparse_from_parts(Context *cx, const Sparse *parts) {
   Sparse s = *parts;
   Device *device = arrays_place(cx, (const Array *[]){s.pointers, s.rows, s.indices, s.values}, 4);
-  if (!device || !scheme_settle(cx, &s.scheme)) return NULL;
+  if (!device || !scheme_fit(cx, &s.scheme)) return NULL;
   int64_t n = array_count(s.indices), lines = scheme_lines(&s.scheme);
   bool coo = s.scheme.format == FORMAT_COO;
   if (s.scheme.format == FORMAT_VECTOR) s.pointers = make_range(cx, 1, n, &(Shape){1, {2}});

@@ -20,32 +20,32 @@ Array *vector_store(Context *cx, Device *device, const Array *x, const Type *typ
 }
 
 Array *vector_gather(Context *cx, const Array *x, const Array *indices) {
-  Sketch s;
+  Builder s;
   int scalars[MAX_WIDTH];
   if (!x) return NULL;
-  sketch_begin(&s, cx);
-  int at = arith_convert(s.code, sketch_operand(&s, indices), I64);
-  sketch_load(&s, sketch_capture(&s, x), at, scalars);
-  return sketch_map(&s, x->type, scalars, true);
+  build_begin(&s, cx);
+  int at = arith_convert(s.code, build_operand(&s, indices), I64);
+  build_load(&s, build_capture(&s, x), at, scalars);
+  return build_map(&s, x->type, scalars, true);
 }
 
 bool vector_put(Context *cx, const Array *to, const Array *indices, const Array *values,
                 const Array *chosen) {
-  Sketch s;
+  Builder s;
   int scalars[MAX_WIDTH];
   if (!to) return false;
-  sketch_begin(&s, cx);
-  int at = arith_convert(s.code, sketch_operand(&s, indices), I64);
-  sketch_operands(&s, array_convert(cx, values, to->type, true), scalars);
-  int branch = chosen ? sketch_if(&s, sketch_operand(&s, chosen)) : 0;
-  sketch_store(&s, sketch_capture(&s, to), at, scalars);
-  if (chosen) sketch_end(&s, branch);
-  return sketch_run(&s);
+  build_begin(&s, cx);
+  int at = arith_convert(s.code, build_operand(&s, indices), I64);
+  build_operands(&s, array_convert(cx, values, to->type, true), scalars);
+  int branch = chosen ? build_if(&s, build_operand(&s, chosen)) : 0;
+  build_store(&s, build_capture(&s, to), at, scalars);
+  if (chosen) build_end(&s, branch);
+  return build_run(&s);
 }
 
-int sketch_index(Sketch *s, int array, int at) {
+int build_index(Builder *s, int array, int at) {
   int index;
-  sketch_load(s, array, at, &index);
+  build_load(s, array, at, &index);
   return arith_convert(s->code, index, I64);
 }
 

@@ -5,7 +5,7 @@
 #ifndef PN_PATTERN_H
 #define PN_PATTERN_H
 
-#include "array/sketch.h"
+#include "array/builder.h"
 #include "ops/sparse/sparse.h"
 
 static inline bool runs_down(const Scheme *m) {
@@ -25,9 +25,7 @@ static inline Array *integer_of(Context *cx, int64_t v) {
   return array_number(cx, I64, (Word){.i = v});
 }
 
-static inline Array *zero_of(Context *cx, const Type *type) {
-  return array_number(cx, type->scalars[0], (Word){0});
-}
+static inline Array *zero_of(Context *cx, const Type *type) { return array_whole(cx, type, 0); }
 
 static inline Device *sparse_device(const Sparse *s) { return array_device(s->values); }
 
@@ -47,7 +45,7 @@ const Array *indices_admit(Context *cx, const Array *x, int64_t *most, const cha
 bool values_check(Context *cx, const Array *x);
 
 /* The element of a captured vector of integers, as i64. */
-int sketch_index(Sketch *s, int array, int at);
+int build_index(Builder *s, int array, int at);
 
 /* For use at once: the first entry of each line, and the one past its last. */
 Array *line_starts(Context *cx, const Sparse *s);

@@ -21,7 +21,7 @@ static Array *draw_positions(Context *cx, int64_t n, double p, uint64_t seed) {
   static const Combiner capped = {"+", OP_ADD, add_capped};
   const Type *type = type_of(U64);
   const Array *logs =
-      array_unary(cx, OP_LOG, make_random(cx, OP_UNIFORM, &(Shape){1, {n}}, F64, seed));
+      array_unary(cx, OP_LOG, make_random(cx, OP_UNIFORM, &(Shape){1, {n}}, type_of(F64), seed));
   const Array *skipped =
       array_binary(cx, OP_DIV, logs, array_number(cx, F64, (Word){.f64 = log1p(-p)}));
   skipped = array_convert(cx, array_binary(cx, OP_MIN, skipped, integer_of(cx, MAX_ELEMENTS)), type,
@@ -47,11 +47,11 @@ static Array *draw_keys(Context *cx, int64_t total, double p, uint64_t seed) {
 /* Keys are drawn by rows, so that a seed gives the same elements in every format. */
 Array *sparse_random(Context *cx, Scheme m, double p, Scalar type, uint64_t seed) {
   if (!(p >= 0 && p <= 1)) return fail_null(cx, "the density must be from 0 to 1");
-  if (!scheme_settle(cx, &m)) return NULL;
+  if (!scheme_fit(cx, &m)) return NULL;
   bool by_rows = m.format != FORMAT_CSC && m.format != FORMAT_BSR;
   const Array *keys = draw_keys(cx, shape_count(&m.shape), p, hash_bytes(&seed, sizeof seed, 0));
   if (!keys) return NULL;
   Array *x = sparse_from_keys(cx, by_rows ? &m : &(Scheme){FORMAT_COO, 1, m.shape}, keys,
-                              make_random(cx, OP_UNIFORM, &keys->shape, type, seed));
+                              make_random(cx, OP_UNIFORM, &keys->shape, type_of(type), seed));
   return by_rows ? x : sparse_convert(cx, x, m.format, m.block);
 }

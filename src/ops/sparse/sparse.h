@@ -1,7 +1,7 @@
 /*
 ** Sparse arrays. One is an Array like any other: a read-only source whose node looks an element up
-** in three stored vectors, and whose cell names a format. So every algorithm and every function can
-** read it as dense, and a binding takes one with check_array and returns one with push_array.
+** in three stored vectors, and whose storage names a format. So every algorithm and every function
+** can read it as dense, and a binding takes one with check_array and returns one with push_array.
 **
 ** Rows and columns count from 1, and the matrices of a batch are stacked by rows. A vector is one
 ** column. Every array that is returned here is independent of the arguments.
@@ -44,8 +44,8 @@ typedef struct Sparse {
 
 /* A view that an algorithm takes of a sparse array is dense. */
 static inline bool is_sparse(const Array *x) {
-  return x && x->cell && x->cell->format && shape_equal(&x->shape, &x->cell->node->shape) &&
-         layout_is_dense(&x->shape, &x->layout);
+  return x && x->storage && x->storage->format && x->type == x->storage->type &&
+         shape_equal(&x->shape, &x->storage->node->shape) && layout_is_dense(&x->shape, &x->layout);
 }
 
 /* The parts of a sparse array, which live as long as it does; and the array of valid parts. */
@@ -53,7 +53,7 @@ Sparse sparse_of(const Array *x);
 Array *sparse_wrap(Context *cx, const Sparse *s);
 
 /* Refuses a format that does not suit the shape. Makes a vector n x 1, or the reverse, to suit. */
-bool scheme_settle(Context *cx, Scheme *scheme);
+bool scheme_fit(Context *cx, Scheme *scheme);
 
 /* From vectors in any order, which are checked. `cols` is NULL for a vector, and `values` may be
    one element. Repeats add. A shape of rank 0 stands for the largest indices. */
@@ -81,8 +81,8 @@ Array *sparse_transpose(Context *cx, const Array *x);
 Array *sparse_drop_zeros(Context *cx, const Array *x);
 
 /* Takes the value that an operator or a function has just made of some operands, or NULL if that
-   failed. Gives it back, or its sparse form if it has one and `may_keep`, or refuses the operands.
- */
+   failed. Gives it back, or its sparse form if it has one and `may_keep`, or refuses the
+   operands. */
 const Array *sparse_broadcast(Context *cx, const Array *dense, const Array *const *operands,
                               int count, bool may_keep);
 

@@ -2,7 +2,7 @@
 local pn = require "perilune"
 
 assert(arg[2], "usage: blur.lua IN.png OUT.png [SIGMA]")
-local image, sigma = assert(pn.load(arg[1])), tonumber(arg[3] or 3)
+local image, sigma = assert(pn.load(arg[1], { depth = 8 })), tonumber(arg[3] or 3)
 
 local reach = math.ceil(3 * sigma)
 local bell = pn.exp(-(pn.range(-reach, reach) / sigma) ^ 2 / 2)

@@ -29,11 +29,6 @@ numexpr.set_num_threads(CORES)
 torch.set_num_threads(CORES)
 
 
-def versions():
-    modules = {"NumPy": np, "PyTorch": torch, "JAX": jax, "Numba": numba, "numexpr": numexpr}
-    return ", ".join(f"{name} {module.__version__}" for name, module in modules.items())
-
-
 def sides(row, arrays):
     found = (vars(programs) if row in PROGRAMS else globals())[row.work](*arrays)
     return {name: side if isinstance(side, Side) else Call(side) for name, side in found.items()}

@@ -4,8 +4,6 @@ import math
 import time
 from typing import NamedTuple
 
-# Perilune compiles a kernel only after interpreting it for a while, and clocks ramp up slowly.
-WARM_UP = 0.8
 # A time is the mean of a batch this long, so that it includes its share of garbage collection.
 BATCH = 0.02
 # A peer this many times slower than another after warming up sits out the rounds.
@@ -37,9 +35,9 @@ class Race:
             if not answer.matches(expected, tolerance):
                 self.drop(name, f"gave {answer}, but {reference} gave {expected}")
 
-    def warm(self, names, pace):
+    def warm(self, names, pace, seconds):
         for name in names:
-            self.take_turn(name, WARM_UP, pace.pause)
+            self.take_turn(name, seconds, pace.pause)
 
     def contenders(self, names):
         times = {name: self.best[name] for name in names if name in self.best}

@@ -1,6 +1,7 @@
 -- Perilune's side of the rows. Each takes its inputs and gives the function to time, whose result
 -- must be evaluated: a lazy value would cost nothing. Reductions and scans are never lazy.
 local pn = require "perilune"
+local whole = require "whole"
 
 ---@alias bench.Work fun(): number|table
 ---@alias bench.Row fun(...: table): bench.Work
@@ -146,7 +147,12 @@ local cpu = {
   end,
 }
 
-for name, row in pairs(require "programs") do cpu[name] = row end
+for name, row in pairs(require "programs" --[[@as table]]) do cpu[name] = row end
+
+for name in pairs(whole.programs) do
+  cpu[name] = function(...) return whole.prepare(name, false, { ... }) end
+  cpu[name .. ", compiled"] = function(...) return whole.prepare(name, true, { ... }) end
+end
 
 ---@param row bench.Row
 ---@return bench.Row row whose time includes the wait for the device
@@ -202,5 +208,10 @@ local gpu = {
     return function() return pn.max(a, b, options) end
   end,
 }
+
+for name, row in pairs(require "everyday") do cpu[name] = row end
+for name, row in pairs(require "numerics") do cpu[name] = row end
+for name, row in pairs(require "idioms") do cpu[name] = row end
+for name, row in pairs(require "encoder" --[[@as table]]) do cpu[name] = row end
 
 return { cpu = cpu, gpu = gpu }

@@ -10,8 +10,9 @@ from pathlib import Path
 from inputs import Answer
 
 HERE = Path(__file__).resolve().parent
+LUA_PATH = f"{HERE}/?.lua;{HERE}/?/init.lua"
 PERILUNE = "Perilune"
-PATIENCE = 30  # seconds to wait for a line from another process
+PATIENCE = 60  # seconds to wait for a line from another process
 
 
 class Side:
@@ -25,6 +26,9 @@ class Side:
     def time(self, calls):
         """Gives the seconds that this many calls take in a plain loop."""
         raise NotImplementedError
+
+    def close(self):
+        """Ends what it started, once its row is done."""
 
 
 class Call(Side):
@@ -85,6 +89,8 @@ class Child:
     def reply(self):
         ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE)
         line = self.process.stdout.readline() if ready else ""
+        if line.startswith("error "):
+            raise RuntimeError(line.removeprefix("error ").strip())
         if line:
             return line.split()
         self.close(grace=1)
@@ -103,7 +109,7 @@ class Child:
 
 def start_lua(script, *arguments, **settings):
     command = ["lua5.4", HERE / script, *arguments]
-    return Child(command, LUA_CPATH="build/?.so", LUA_PATH=HERE / "?.lua", **settings)
+    return Child(command, LUA_CPATH="build/?.so", LUA_PATH=LUA_PATH, **settings)
 
 
 class Worker:
@@ -114,9 +120,16 @@ class Worker:
         self.table = "cpu" if device == "cpu" else "gpu"
         self.child = None
 
-    def begin_row(self, sources):
+    def start(self):
         if self.child is None or self.child.closed:
             self.child = start_lua("worker.lua", self.table, **self.settings)
+
+    def has(self, function):
+        self.start()
+        return self.child.ask("has", function) == ["true"]
+
+    def begin_row(self, sources):
+        self.start()
         self.child.ask("inputs", *sources)
 
     def close(self):

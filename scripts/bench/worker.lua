@@ -1,7 +1,8 @@
 -- Runs Perilune's rows for bench.py: worker.lua cpu|gpu. A request is a line of tab-separated
--- words, and gets a line in reply. An error ends the process, and the next row starts another.
+-- words, and gets a line in reply. That begins with "error" if the request raised.
 local pn = require "perilune"
 local rows = require("rows")[arg[1]]
+local warm = require "warm"
 
 local inputs, prepared = {}, {}
 
@@ -34,17 +35,25 @@ local function make_input(source)
   return counters:map(formulas[formula]):astype(dtype):eval():reshape(shape)
 end
 
----Mirrors `Answer` in inputs.py. A sparse matrix is summarised by its product with the weights.
+---Mirrors `Answer` in inputs.py. A sparse matrix is summarised by its product with the weights,
+---and complex numbers by their magnitudes.
 ---@param result number|table
 ---@return integer size
 ---@return number checksum
 local function summarise(result)
   local x = pn.isarray(result) and result or pn.array({ result })
   if pn.issparse(x) then x = x:matmul(pn.range(x:size(2)) % 251 + 1) end
+  if x:dtype() == "c128" then x = x:abs() end
   return #x, (x:astype("f64") * (pn.eachindex(x) % 251 + 1)):sum()
 end
 
 local requests = {}
+
+---@param name string of a function of the module
+---@return boolean
+function requests.has(name)
+  return pn[name] ~= nil
+end
 
 ---Starts a row, after dropping all that the last one left.
 ---@param ... string the sources of its inputs
@@ -60,7 +69,7 @@ end
 ---@return string
 function requests.answer(work)
   prepared[work] = rows[work](table.unpack(inputs))
-  return ("%d %.17g"):format(summarise(prepared[work]()))
+  return ("%d %.17g"):format(summarise(warm(prepared[work])))
 end
 
 ---@param work string
@@ -78,5 +87,6 @@ end
 for line in io.lines() do
   local words = {}
   for word in line:gmatch("[^\t]+") do words[#words + 1] = word end
-  print(requests[words[1]](table.unpack(words, 2)))
+  local ok, reply = pcall(requests[words[1]], table.unpack(words, 2))
+  print(ok and tostring(reply) or "error " .. tostring(reply):gsub("\n", " "))
 end

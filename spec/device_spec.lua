@@ -105,10 +105,10 @@ each(function(pn, setting)
     end)
   end)
 
-  describe("a modest GPU", function()
+  describe("a GPU with minimal limits", function()
     it("refuses f64 by name, and computes the rest within its limits", function()
       local got = child(tools.environment(setting), function(module)
-        debug.getregistry()["perilune.testing"].modest(true)
+        debug.getregistry()["perilune.testing"].minimal_limits(true)
         local function half(v) return v / 2 end
         local function problem(f) return select(2, pcall(f)) end
         local range, total = module.range(1000), 0
@@ -137,56 +137,5 @@ each(function(pn, setting)
       return { before, caught() }
     end)
     assert.equal(got[1], got[2])
-  end)
-end)
-
-describe("the CUDA driver, as the stand-in sees it,", function()
-  local path = tools.scratch()
-
-  local function report(f, further)
-    local library = tools.build .. "/standin.so"
-    local variables = tools.environment({ device = "cuda", jit = "auto" }, further)
-    variables.PERILUNE_CUDA_LIBRARY, variables.PERILUNE_NVRTC_LIBRARY = library, library
-    variables.STANDIN_REPORT = path "report.lua"
-    return child(variables, f), dofile(path "report.lua")
-  end
-
-  it("allocates nothing once warm, and gives everything back", function()
-    local function sums(pn)
-      local x, out = pn.ones(100000):eval(), pn.zeros(1):eval()
-      for _ = 1, tonumber(os.getenv "TURNS") do (x * x):sum { out = out } end
-      return out[1]
-    end
-    local _, few = report(sums, { TURNS = 2 })
-    local sum, many = report(sums, { TURNS = 20 })
-    exactly(100000.0, sum)
-    assert.same({ few.allocations, few.waits, few.uploads }, { many.allocations, many.waits, many.uploads })
-    assert.same({ 0, 0, 0, 0 }, { many.live_allocations, many.live_modules, many.retained, many.context_depth })
-  end)
-
-  it("survives a card that is full", function()
-    local got = report(function(pn)
-      local kept = pn.ones(600000):eval()
-      local _, message = pcall(pn.copy, kept)
-      kept:free()
-      return { message = message, after = pn.ones(700000):eval()[1] }
-    end, { STANDIN_MEMORY = 8 << 20 })
-    contains(got.message, "out of memory", "cuda:0")
-    exactly(1.0, got.after)
-  end)
-
-  it("keeps two cards apart", function()
-    local got = report(function(pn)
-      local first, second = pn.array { 1, 2 }, pn.array({ 10, 20 }, { device = "cuda:1" })
-      local _, message = pcall(function() return first + second end)
-      return { message = message, sum = (first:to "cuda:1" + second):totable() }
-    end, { STANDIN_DEVICES = 2 })
-    contains(got.message, "cuda:0", "cuda:1", ":to")
-    exactly({ 11, 22 }, got.sum)
-  end)
-
-  it("reports a machine with no card", function()
-    local message = report(function(pn) return select(2, pcall(pn.zeros, 1)) end, { STANDIN_DEVICES = 0 })
-    contains(message, "cuda", "not available")
   end)
 end)

@@ -118,6 +118,13 @@ each(function(pn)
       exactly({ { -0.0, 0.0, 0.0, 7.0 }, { NAN, NAN, NAN, 7.0 }, { NAN, NAN, 2.0, 7.0 }, { -4.0, 9.0, -1.0, -4.0 } },
         pn.zip(pn.min(a, b), pn.max(a, b), a:clamp(-1, 2), pn.where(a:lt(b), a, 7)))
     end)
+
+    it("narrows a choice as it would narrow either side", function()
+      local bytes = pn.array({ 7, 200 }, { dtype = "u8" })
+      local bright = bytes:gt(100)
+      exactly({ { 255, 7, 1 / 8 }, { 44, 0, 2 ^ 24 } }, pn.zip(pn.where(bright, 300, -1):astype "u8",
+        pn.where(bright, 0, bytes):astype "u8", pn.where(bright, 2 ^ 24 + 1, 1 / 8):astype "f32"))
+    end)
   end)
 
   describe("broadcasting", function()

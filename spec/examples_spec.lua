@@ -14,6 +14,7 @@ describe("examples", function()
     end
     fails("usage", "examples/sines.lua", "many")
     fails("usage", "examples/softclip.lua")
+    fails("config.json", "examples/search.lua", path(), "lines.txt", "query")
     fails("missing.npy", "examples/softclip.lua", path "missing.npy", path "out.npy")
     tools.write(path "wide.mtx", "%%MatrixMarket matrix coordinate real general\n1 2 0\n")
     for _, example in ipairs { "examples/cg.lua", "examples/pagerank.lua" } do
@@ -23,6 +24,48 @@ describe("examples", function()
     end
     tools.write(path "negative.mtx", "%%MatrixMarket matrix array real general\n1 1\n-1\n")
     fails("positive definite", "examples/cg.lua", path "negative.mtx")
+  end)
+
+  it("search.lua finds a line again, whatever its accents and the others of its batch", function()
+    local pn, weights, seed = require "perilune", {}, 0
+    local function add(name, ...)
+      seed = seed + 1
+      weights[name] = pn.randn({ ... }, { seed = seed, dtype = "f32" }) / 2
+    end
+    for _, name in ipairs { "word", "position", "token_type" } do
+      add("embeddings." .. name .. "_embeddings.weight", 9, 6)
+    end
+    for _, name in ipairs { "embeddings.LayerNorm", "attention.output.LayerNorm", "output.LayerNorm",
+      "attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense",
+      "intermediate.dense", "output.dense" } do
+      name = name:find "^embeddings" and name or "encoder.layer.0." .. name
+      add(name .. ".weight", 6, not name:find "Norm" and 6 or nil)
+      add(name .. ".bias", 6)
+    end
+    assert(pn.save(weights, path "model.safetensors"))
+    tools.write(path "vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\ncafe\n##s\ntea\n,\nand\n")
+    tools.write(path "config.json", [[{"model_type": "bert", "num_hidden_layers": 1, "num_attention_heads": 2,
+      "layer_norm_eps": 1e-12, "max_position_embeddings": 8}]])
+    tools.write(path "lines.txt", "tea, cafes\n\nCAFÉS,tea\nmilk\n" .. ("tea and "):rep(9) .. "\n")
+    local output, ok = tools.lua({ PERILUNE_DEVICE = "cpu", PERILUNE_JIT = "never" },
+      "examples/search.lua", path(), path "lines.txt", "cafes , tea")
+    assert.is_true(ok, output)
+    assert.matches("^1.0000  CAFÉS,tea\n0%.[^\n]*\n[^\n]*\n[^\n]*\n$", output)
+    local tokenise = dofile "examples/bert/wordpiece.lua" (path "vocab.txt", 8)
+    assert.same({ 3, 5, 6, 8, 2, 4 }, tokenise "CAFÉS, teapot")
+  end)
+
+  it("align.lua finds the cheapest alignment", function()
+    local output = tools.lua({ PERILUNE_DEVICE = "cpu" }, "examples/align.lua", "kitten", "sitting")
+    assert.equal("kitten-\nsitting\ncost 8\n", output)
+  end)
+
+  it("route.lua finds the same cost both ways", function()
+    local output = tools.lua({ PERILUNE_DEVICE = "cpu" }, "examples/route.lua", "2")
+    local cost = 1.5 + 1.5 + math.sin(1 / 9) * math.cos(1 / 7)
+    local plain, compiled = output:match "cost (%S+).*cost (%S+)"
+    assert.near(cost, tonumber(plain), 1e-14)
+    assert.equal(plain, compiled)
   end)
 
   it("tune.lua tries every combination, and the best gives the answer", function()
@@ -76,6 +119,26 @@ describe("examples", function()
       local image = assert(pn.load(path "set.png"))
       assert.same({ 101, 101, 3 }, image:shape())
       assert.same({ 0, true }, { image(51, 70, 3), image(1, 1, 3) > 0 })
+    end)
+
+    it("pathtracer.lua shows its progress, and saves what plain Lua would draw", function()
+      local width, samples = 16, 20
+      tools.contains(run("examples/pathtracer.lua", path "scene.png", width, samples), "20 of 20 samples")
+      local image, sample = assert(pn.load(path "scene.png")), loadfile "examples/pathtracer.lua" "pathtracer"
+      assert.same({ width // 2, width, 3 }, image:shape())
+      local function level(row, column, key)
+        local sum = 0
+        for _ = 1, samples do sum = sum + sample(row, column, width)[key] end
+        return 255 * math.min(sum / samples, 1) ^ (1 / 2.2)
+      end
+      for channel, key in ipairs { "x", "y", "z" } do
+        local function drawn(i, j) return level(i, j, key) end
+        local plain = pn.tabulate({ 8, 16 }, drawn, { translate = false, seed = 1 })
+        local errors = image:view({}, {}, channel) - plain
+        assert.near(0, errors:view(1, {}):abs():maximum(), 8) -- the sky has little noise
+        assert.near(0, errors:mean(), 10)
+        for left = 1, width, 4 do assert.near(0, errors:view({}, { left, left + 3 }):mean(), 20) end
+      end
     end)
 
     -- Four such plates, turned, add up to one that is hot all over.

@@ -4,22 +4,29 @@ local tools = require "spec.support.tools"
 
 local child, contains = tools.child, tools.contains
 
-local KINDS = {
-  never = { "host", "lua", "system" },
-  always = { "host", "system" },
-  opencl = { "device" },
-  cuda = { "host", "device", "driver" },
+-- For each setting: the kinds of fault, the calls, and the stride between the steps that fail.
+local SWEEPS = {
+  never = {
+    { "host", "usual" }, { "lua", "usual" }, { "system", "usual" }, { "interrupt", "usual", 20 },
+    { "host", "long", 60 }, { "lua", "long", 600 }, { "system", "long", 4 }, { "interrupt", "long", 600 },
+  },
+  always = {
+    { "host", "brief" }, { "system", "brief" },
+    { "host", "programs", 10 }, { "lua", "programs", 30 }, { "interrupt", "programs", 30 },
+  },
+  opencl = { { "device", "brief" } },
+  cuda = { { "host", "brief" }, { "device", "brief" }, { "driver", "brief" } },
 }
 
 each(function(_, setting)
   local path = tools.scratch()
 
-  for _, kind in ipairs(KINDS[setting.name]) do
-    it(("every %s fault is survived, with no leak and no array changed"):format(kind), function()
-      local scope = setting.name == "never" and "all" or "brief"
+  for _, sweep in ipairs(SWEEPS[setting.name]) do
+    local kind, scope, stride = table.unpack(sweep)
+    it(("%s faults in the %s calls are survived, with no leak and no array changed"):format(kind, scope), function()
       -- It counts leaks itself, and knows of the finalizers that Lua had no memory to call.
-      local variables = tools.environment(setting, kind == "lua" and { LSAN_OPTIONS = "detect_leaks=0" } or {})
-      local output, ok = tools.lua(variables, "spec/faults/run.lua", path(), scope, kind)
+      local further = { STRIDE = stride, LSAN_OPTIONS = kind == "lua" and "detect_leaks=0" or nil }
+      local output, ok = tools.lua(tools.environment(setting, further), "spec/faults/run.lua", path(), scope, kind)
       assert.is_true(ok, output)
       assert.is_true(tonumber(output:match "(%d+) raised, 0 mishandled") > 0)
     end)
@@ -140,12 +147,20 @@ describe("a compiler", function()
     require "faults".hurry(tonumber(os.getenv "HASTE"))
     package.loaded.perilune = nil
     local pn, got = require "perilune", {}
-    got.compiles = pn.profile(function()
-      got.ok, got.result = pcall(function()
-        local x = pn.range(3e6)
-        return (x % 2):sum() + (x % 3):maximum() + (x & 7):minimum()
-      end)
-    end).compiles
+    local function compiles(f) return pn.profile(function() got.ok, got.result = pcall(f) end).compiles end
+    local function is_compiling()
+      local names <close> = io.popen 'ls "$TMPDIR"'
+      return names:read "a" ~= ""
+    end
+    local function sums()
+      local x = pn.range(3e6)
+      return (x % 2):sum() + (x % 3):maximum() + (x & 7):minimum()
+    end
+    -- Under auto the work does not wait, and goes on until every failure has been seen.
+    while (is_compiling() and 1 or 0) + compiles(sums) > 0 and got.ok do end
+    local result = got.result
+    got.compiles = compiles(function() return (pn.range(3e6) % 5):prod() end)
+    got.result = result
     pn.configure { jit = "never" }
     got.after = pn.range(100):sum()
     return got
@@ -170,6 +185,7 @@ describe("a compiler", function()
     { "hangs with its output closed", "exec sleep 60 >&- 2>&-", "did not finish", hangs = true },
     { "prints for ever", "yes", "did not finish", hangs = true },
     { "makes nothing", "true", "made no kernel" },
+    { "cuts its library short", 'cc "$@"; ' .. OUTPUT .. 'truncate -s 5000 "$out"', "no whole library" },
     { "makes no library", OUTPUT .. 'echo nonsense >"$out"', "cannot load" },
   } do
     it(("that %s raises under always, and is done without under auto"):format(case[1]), function()
@@ -177,9 +193,16 @@ describe("a compiler", function()
       local got, printed = with(case[2], "auto", not case.hangs and 100)
       assert.equal(1500002, got.result)
       contains(printed, "interpreted")
-      assert.is_true(not case.hangs or got.compiles == 1, "it was waited for again")
+      assert.is_true(not case.hangs or got.compiles == 0, "it was run again")
     end)
   end
+
+  it("is done without where the limit on a file's size is too low for it", function()
+    local output = tools.run("sh", "-c", 'ulimit -f 4; exec "$@"', "sh", "env", "PERILUNE_CACHE_DIR=",
+      "LUA_CPATH_5_4=" .. tools.build .. "/?.so", os.getenv "LUA" or "lua5.4", "-W", "-e",
+      'print(require "perilune".range(1e8):map(function(v) return v * v & 1 end):sum())')
+    contains(output, "50000000", "interpreted", "File too large")
+  end)
 
   it("that leaves a server running is not waited for", function()
     assert.equal(1500002, with('sleep 25 >&2 & exec cc "$@"', "always", 5).result)

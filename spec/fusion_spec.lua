@@ -1,5 +1,6 @@
 -- What fusion saves, in launches, buffers and waits, and that it changes no bit.
 local each = require "spec.support.each"
+local generated = require "spec.support.steps"
 local tools = require "spec.support.tools"
 
 local exactly, list = tools.exactly, tools.list
@@ -24,6 +25,38 @@ each(function(pn, setting)
   end
 
   describe("fusion", function()
+    it("computes a cheap stage of a stencil again, and stores a costly one", function()
+      local x = random(N, 1)
+      assert.equal(1, warm(function() return smooth(x * 2) end).launches)
+      assert.equal(2, warm(function() return smooth(x:sin()) end).launches)
+    end)
+
+    it("stores a middling value once it has been computed several times", function()
+      local a, b = random(N, 1), random(N, 2)
+      local values = { a * b + 1 - b, a + 1 }
+      local function bytes(k)
+        return pn.profile(function() for _ = 1, 10 do values[k]:sum() end end).bytes
+      end
+      assert.same({ true, false }, { bytes(1) >= 8 * N, bytes(2) >= 8 * N })
+    end)
+
+    it("stores all the state of a step with one kernel, and the same bits", function()
+      local target = random(N, 1)
+      local function descend()
+        local x, m, v = target * 0, target * 0, target * 0
+        for _ = 1, 20 do
+          local gradient = (x - target) * x:cos()
+          m, v = 0.9 * m + gradient, 0.99 * v + gradient * gradient
+          x = x - 0.01 * m / (v:sqrt() + 1)
+        end
+        return x:eval()
+      end
+      at_most(24, warm(descend).launches)
+      local fused = descend():tobytes()
+      fusion "nothing"
+      assert.is_true(fused == descend():tobytes())
+    end)
+
     it("puts off all work until it is needed, then takes one launch and one buffer", function()
       local a, b, y = random(N, 1), random(N, 2), nil
       assert.equal(0, pn.profile(function() y = (a * b + a):view { 2, N } - 1 end).launches)
@@ -57,6 +90,56 @@ each(function(pn, setting)
       assert.equal(0, pn.profile(function() return y end).launches)
     end)
 
+    it("stores a costly value that the function goes on to read again", function()
+      local x = random({ 200, 100 }, 1)
+      local e = x:exp()
+      local y = e / e:sum { dims = 1 }
+      tools.contains(pn.explain(y), "reads it again later")
+    end)
+
+    it("computes each step of a loop's state once, in variables or in a table", function()
+      local x, v, state = random(N, 1), random(N, 2), { x = random(N, 1), v = random(N, 2) }
+      at_most(21, pn.profile(function()
+        for _ = 1, 20 do
+          v = (x * x):sin():exp() - 0.9 * v
+          x = x + 0.1 * v
+        end
+      end).launches)
+      at_most(21, pn.profile(function()
+        for _ = 1, 20 do
+          state.v = (state.x * state.x):sin():exp() - 0.9 * state.v
+          state.x = state.x + 0.1 * state.v
+        end
+      end).launches)
+      assert.is_true(pn.equal(x, state.x))
+    end)
+
+    it("stores the variables of a loop together, by the same kernels whenever the collector runs", function()
+      local c = random(N, 1)
+      local function iterate(collect_at)
+        local x, y, turns = pn.zeros(N), pn.zeros(N), pn.zeros(N)
+        for t = 1, 24 do
+          local inside = (x * x + y * y):lt(4)
+          x, y = pn.where(inside, x * x - y * y + c, x), pn.where(inside, 2 * x * y + c, y)
+          turns = turns + inside
+          if t == collect_at then collectgarbage() end
+        end
+        return turns
+      end
+      local first = pn.profile(function() return iterate() end)
+      at_most(16, first.launches)
+      for t = 3, 20, 4 do
+        local again = pn.profile(function() return iterate(t) end)
+        assert.same({ first.launches, 0 }, { again.launches, again.compiles })
+      end
+    end)
+
+    if setting.jit == "never" then
+      it("changes no result of a generated loop", function()
+        for seed = 1, 150 do assert.is_nil(generated.check(pn, seed), generated.source(seed)) end
+      end)
+    end
+
     it("copies little when a column at a time is updated", function()
       local m = random({ 2000, 100 }, 1)
       local first = m(7, 100)
@@ -71,7 +154,7 @@ each(function(pn, setting)
       local text
       assert.equal(0, pn.profile(function() text = pn.explain(x:sqrt() * 2.5) end).launches)
       tools.contains(text, "sqrt", "2.5", "kernel for " .. setting.device)
-      tools.contains(pn.explain(smooth(x + 1)), "stored because")
+      tools.contains(pn.explain(smooth(x:exp())), "stored because")
     end)
   end)
 

@@ -44,12 +44,24 @@ describe("a host", function()
     tools.contains(output, "frame 3: mean height 5.4837")
   end)
 
+  it("steers the flock alike while its kernels are compiled and without a compiler", function()
+    local function flock(variables)
+      local output = run(variables, "flock", absolute "examples/flock.lua", 8)
+      return (assert(output:match "frame 8: [%d.]+ ms, mean vx (%S+)", output))
+    end
+    assert.equal(flock { PERILUNE_JIT = "never" }, flock { PERILUNE_JIT = "auto", PERILUNE_CACHE_DIR = path "cache" })
+  end)
+
   it("closes states with no thread or file left behind", function() run({}, "guest", "cycles", 50) end)
 
   it("keeps its signal handlers and mask, and may reap or ignore children", function()
     run({}, "guest", "signals", "reap")
     run({}, "guest", "signals", "ignore")
   end)
+
+  it("may fork while a kernel is being compiled", function() run({}, "guest", "fork_compiling") end)
+
+  it("loads a bundle where scripts have no files and no compiler", function() run({}, "guest", "bundle") end)
 
   it("may change its folder, and remove it", function() run({}, "guest", "folder") end)
 
@@ -84,6 +96,10 @@ describe("a host", function()
     local function guest(further, ...) return run(tools.environment(setting, further), "guest", ...) end
 
     it("runs four states on four threads", function() guest({}, "threads") end)
+
+    if setting.name == "cuda" then
+      it("keeps its signal actions through NVRTC", function() guest({}, "signals", "reap") end)
+    end
 
     it("keeps its floating-point mode, which changes no result", function() guest({}, "float") end)
 

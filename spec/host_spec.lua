@@ -66,6 +66,25 @@ each(function(pn, setting)
       exactly({ 10.0, 11.0, 4.0, 4.0 }, settled(address, 4))
     end)
 
+    it("holds complex numbers with their parts side by side, and 16-bit floats", function()
+      local address = block(doubles { 1, 2, 3, 4 })
+      local z = lend { data = address, dtype = "c128", shape = { 2 } }
+      z:assign(z * pn.im)
+      exactly({ -2.0, 1.0, -4.0, 3.0 }, settled(address, 4))
+      local fields = { { "h", "f16", 8 }, { "z", "c64", 0 } }
+      local s = lend { data = block(("ffI2xx"):pack(1, 2, 0x3E00)), fields = fields, itemsize = 12, shape = { 1 } }
+      assert.same({ h = 1.5, z = pn.complex(1, 2) }, s[1])
+      local m = host.acquire(s, "d")
+      assert.same({ "h f16 8", "z c64 0" }, m.fields)
+      host.release(m)
+      local own = pn.array { pn.im, 5 }
+      m = host.acquire(own, "w")
+      assert.same({ "c128", { 0, 1, 5, 0 } }, { m.dtype, read_doubles(m.data, 4, "cpu") })
+      host.poke(m.data, doubles { 7 }, "cpu")
+      host.release(m)
+      assert.equal(pn.complex(7, 1), own[1])
+    end)
+
     it("takes strides in bytes, of either sign, and leaves the gaps alone #small", function()
       local address = block(doubles { 1, 2, 3, 4, 5, 6 })
       local rows = lend { data = address, dtype = "f64", shape = { 2, 2 }, strides = { 24, 8 } }
@@ -250,6 +269,13 @@ each(function(pn, setting)
     end)
   end)
 
+  -- The sanitizers would see a wider access.
+  it("an atomic on a lent byte stays within the loan", function()
+    local x = lend { data = block "\1", dtype = "u8", shape = { 1 } }
+    x:scatter(pn.range(5) * 0 + 1, 2, "+")
+    assert.equal(11, x[1])
+  end)
+
   describe("DLPack", function()
     local device_type = device == "cpu" and 1 or 2
 
@@ -267,6 +293,20 @@ each(function(pn, setting)
       row:free()
       assert.equal(deletions + 1, host.deletions())
       assert.equal(21, value:sum())
+    end)
+
+    it("shares complex numbers and 16-bit floats, both ways", function()
+      local z = pn.array({ pn.im, 2, 3 }, { device = device })
+      local re, before = z:real(), z + 0
+      local back = host.from_dlpack(host.to_dlpack(z:view { 3, 1, step = -2 }))
+      back[2] = pn.complex(8, 9)
+      assert.same({ pn.complex(8, 9), 8, pn.im, pn.complex(3, 0) }, { z[1], re[1], before[1], back[1] })
+      for _, dtype in ipairs { "f16", "bf16", "c64" } do
+        local x = pn.array({ 1.5, -2 }, { dtype = dtype, device = device })
+        local y = host.from_dlpack(host.to_dlpack(x))
+        y[1] = 4
+        assert.same({ dtype, 2 }, { y:dtype(), pn.real(x:sum()) })
+      end
     end)
 
     it("exports with no copy, and computes values at once", function()
@@ -300,14 +340,63 @@ each(function(pn, setting)
       host.delete(tensor)
     end)
 
+    it("orders its work with the other side's, which need not wait", function()
+      local x = pn.array({ 1.0, 2.0 }, { device = device })
+      local tensor = host.to_dlpack(x)
+      local address = host.describe(tensor).data
+      host.queue_poke(address, doubles { 5 }, device)
+      x:assign(x * 2)
+      exactly({ 10.0, 4.0 }, memory(address, 2))
+      x:free()
+      host.queue_poke(address, doubles { 7 }, device)
+      host.delete(tensor)
+      for _ = 1, 3 do exactly({ 3.0, 3.0 }, pn.full(2, 3.0, { device = device }):eval()) end
+    end)
+
+    it("keeps the kind of managed and pinned memory", function()
+      local kind = device == "cpu" and 3 or 13
+      local x <close> = host.from_dlpack(host.tensor { data = block(doubles { 1 }), shape = { 1 }, device_type = kind })
+      local tensor = host.to_dlpack(x)
+      assert.equal(kind, host.describe(tensor).device_type)
+      host.delete(tensor)
+    end)
+
+    it("imports versioned tensors, and heeds their read-only flag", function()
+      local description = { data = block(doubles { 1, 2 }), shape = { 2 }, device_type = device_type }
+      local deletions = host.deletions()
+      local writable = host.from_versioned(host.tensor(description), 1, 0)
+      local readonly = host.from_versioned(host.tensor(description), 1, 1)
+      writable[1] = 5
+      exactly({ 5.0, 2.0 }, readonly)
+      raises(function() readonly[1] = 0 end, "read-only")
+      writable:free()
+      readonly:free()
+      assert.equal(deletions + 2, host.deletions())
+      raises(function() host.from_versioned(host.tensor(description), 2, 0) end, "DLPack 2.3")
+    end)
+
+    it("exports versioned tensors, marked as read-only or as copied", function()
+      local lent, address = lend_doubles({ 1 }, true)
+      local again <close>, major, flags, data = host.through_versioned(lent)
+      assert.same({ 1, 1, address }, { major, flags, data })
+      raises(function() again[1] = 0 end, "read-only")
+      local x = pn.zeros(2, { device = device })
+      local same <close>, _, none = host.through_versioned(x)
+      same[2] = 4
+      assert.same({ 0, 4 }, { none, x[2] })
+      local copy <close>, _, copied = host.through_versioned(pn.mapped(x, math.abs))
+      assert.same({ 2, 4 }, { copied, copy[2] })
+    end)
+
     it("refuses what has no counterpart, and takes nothing", function()
       local address = block(doubles { 1 })
       for text, tensor in pairs {
-        ["code 2 with 16 bits"] = { bits = 16 },
+        ["code 2 with 128 bits"] = { bits = 128 },
         ["4 lanes"] = { lanes = 4 },
         ["device type 4"] = { device_type = 4 },
         ["not 9"] = { shape = tools.list(9, math.abs) },
         ["negative"] = { shape = { -1 } },
+        ["reach past all"] = { shape = { 3, 1 << 40, 1 << 40 } },
         ["past all memory"] = { shape = { 2 }, strides = { 1 << 62 } },
       } do
         tensor.data = address

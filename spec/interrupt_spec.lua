@@ -49,6 +49,8 @@ describe("an interrupt", function()
       local csc, image = csr:tosparse { format = "csc" }, pn.randint({ 700, 700, 3 }, 0, 9, { dtype = "u8" })
       local shares = {}
       local rows = pn.randint({ 2e5, 4 }, 0, 999)
+      local points = x:view { 1, 2e5 }:reshape { -1, 1 }:totable()
+      local function first(i) return points[i][1] end
       csr:save(folder .. "/a.mtx")
       rows:save(folder .. "/a.csv")
       for name, f in pairs {
@@ -64,6 +66,8 @@ describe("an interrupt", function()
         save = function() csr:save(folder .. "/a.mtx") end,
         load_table = function() pn.load(folder .. "/a.csv") end,
         save_table = function() rows:save(folder .. "/a.csv") end,
+        captured = function() pn.tabulate(2, first):sum() end,
+        ogg = function() x:view { 1, 6e4 }:save(folder .. "/a.ogg", { rate = 8000 }) end,
         png = function() image:save(folder .. "/a.png") end,
       } do
         for _ = 1, 20 do -- on a busy machine the alarm may come late
@@ -77,7 +81,7 @@ describe("an interrupt", function()
       return shares
     end)
     for name, share in pairs(shares) do assert.is_true(share < 0.6, name .. " went on for " .. share) end
-    assert.same({ "a.csv", "a.mtx", "a.png" }, tools.files(path()))
+    assert.same({ "a.csv", "a.mtx", "a.ogg", "a.png" }, tools.files(path()))
   end)
 
   it("makes load and save raise, and leaves the old file", function()
@@ -267,12 +271,21 @@ each(function(_, setting)
     end)))
   end)
 
-  -- The stand-in would take minutes for one piece.
-  if setting.name == "cuda" and os.getenv "PERILUNE_CUDA_LIBRARY" then return end
+  it("stops a GPU's long write between its pieces, and leaves the array as it was", function()
+    assert.same({ "map: interrupted", true }, (tools.child(tools.environment(setting), function(pn)
+      local alarm, x, iterations = require("spec.support.stopping").alarm, pn.ones(1 << 22):eval(), 20000
+      local function spin(v)
+        for _ = 1, iterations do v = v * v * 0.5 + 0.1 end
+        return v
+      end
+      alarm.follow(1)
+      return { select(2, pcall(x.map, x, spin, { out = x })), x:eq(1):all() }
+    end)))
+  end)
 
   it("stops a GPU's long work between its pieces", function()
     local log = tools.child(tools.environment(setting), function(pn)
-      local alarm, x = require("spec.support.stopping").alarm, pn.range(1e14)
+      local alarm, x = require("spec.support.stopping").alarm, pn.range(1e12)
       alarm.follow(1)
       assert(select(2, pcall(x.sum, x)) == "sum: interrupted")
       return pn.range(10):sum() == 55 and alarm.log()

@@ -66,7 +66,7 @@ describe("making", function()
       assert(type(require "perilune".version) == "string")
       local maps = io.open "/proc/self/maps":read "a"
       io.write(io.open "/proc/self/status":read "a":match "Threads:%s*(%d+)", " ",
-        tostring(maps:match "libOpenCL" or maps:match "libcuda" or maps:match "standin"))]])
+        tostring(maps:match "libOpenCL" or maps:match "libcuda" or maps:match "mock"))]])
     assert.equal("1 nil", output)
   end)
 
@@ -103,7 +103,7 @@ describe("making", function()
     end)
 
     it("reaches the ends of float ranges", function()
-      exactly(list(4, function(k) return 0.0 + (k - 1) * 0.1 end), pn.range(0, 0.3, 0.1))
+      exactly({ 0.0, 0.1, 0.2, 0.3 }, pn.range(0, 0.3, 0.1))
       local x = pn.linspace(-0.3, 1e9 / 7, 50)
       exactly({ 50, -0.3, 1e9 / 7 }, { #x, x[1], x[50] })
       exactly({ 0.0, 0.25, 0.5, 0.75, 1.0 }, pn.linspace(0, 1, 5))

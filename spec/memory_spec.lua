@@ -18,6 +18,16 @@ describe("memory stays bounded", function()
       assert.is_true(peak >= 16 * MIB and peak < 512 * MIB, peak)
     end)
 
+    it("when each step stores a temporary, with the collector " .. mode, function()
+      local peak = tools.child({ MODE = mode }, function(pn)
+        collectgarbage(os.getenv "MODE")
+        local u, other = pn.ones(1 << 19):eval(), pn.ones(3):eval()
+        for _ = 1, 200 do u = (u * 2 - u + (other + other * other):sum()):eval() end
+        return pn.memory().peak
+      end)
+      assert.is_true(peak < 64 * MIB, peak)
+    end)
+
     it("for x = x + 1 a million times, with the collector " .. mode, function()
       local got = tools.child({ MODE = mode }, function(pn)
         collectgarbage(os.getenv "MODE")
@@ -56,6 +66,46 @@ describe("memory stays bounded", function()
       end).bytes }
     end)
     assert.same({ 8 * MIB, 2, 0 }, got)
+  end)
+
+  it("for small values whose large parents are gone", function()
+    local got = tools.child({}, function(pn)
+      local u, kept = pn.ones { 512, 512 }, {}
+      for step = 1, 300 do
+        u = (u + 1):eval()
+        kept[step] = u:view({}, 7) * 2
+      end
+      collectgarbage()
+      return { kept[1][1], kept[300][1], pn.memory().live < 16 << 20, pn.memory().peak < 256 << 20 }
+    end)
+    assert.same({ 4, 602, true, true }, got)
+  end)
+
+  for _, mode in ipairs { "incremental", "generational" } do
+    it("when arrays live for a while beside a large heap, with the collector " .. mode, function()
+      local peak = tools.child({ MODE = mode }, function(pn)
+        local heap, recent = {}, {}
+        for k = 1, 2e5 do heap[k] = { k } end
+        collectgarbage(os.getenv "MODE")
+        for k = 1, 200 do recent[k % 6] = pn.full(1 << 21, #heap):eval() end
+        return recent[0] and pn.memory().peak
+      end)
+      assert.is_true(peak < 512 * MIB, peak)
+    end)
+  end
+
+  it("with no full collection for a frame's temporaries", function()
+    local survived = tools.child({}, function(pn)
+      local heap, weak = {}, setmetatable({}, { __mode = "v" })
+      for k = 1, 2e5 do heap[k] = { k } end
+      collectgarbage "generational"
+      weak[1], heap[1] = heap[1], false
+      for k = 1, 500 do
+        local _ = pn.full(1 << 17, k):eval()
+      end
+      return weak[1] ~= nil and #heap > 0 and pn.memory().peak < 256 << 20
+    end)
+    assert.is_true(survived)
   end)
 
   it("for a running total of fresh arrays", function()
@@ -97,6 +147,16 @@ each(function(pn, setting)
       assert.equal(freed.pooled - MIB, pn.memory(setting.device).pooled)
     end)
 
+    it("that only a small value reads is given back with no collection", function()
+      local big = pn.ones(MIB):eval()
+      local before = live()
+      collectgarbage "stop"
+      finally(function() collectgarbage "restart" end)
+      local small = big:copy():view { 1, 10000 } * 2
+      assert.is_true(live() - before < MIB)
+      exactly(2.0, small[1])
+    end)
+
     it("that no device has is refused, and the engine goes on", function()
       raises(function() pn.zeros(1e15):eval() end, "out of memory")
       raises(function() pn.range(1 << 61):copy() end, "out of memory")
@@ -110,7 +170,7 @@ each(function(pn, setting)
       local reader = x + 1
       allow(MIB // 2)
       raises(function() x:copy() end, "out of memory", "memory_limit")
-      raises(function() x[1] = 5 end, "out of memory")
+      raises(function() x:view { 1, 100000 }:fill(5) end, "out of memory")
       exactly({ 1.0, 2.0 }, { x[1], reader[1] })
     end)
 

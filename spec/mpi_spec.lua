@@ -27,6 +27,11 @@ local function succeed(...)
   return output
 end
 
+it("perilune.mpi keeps to the thread that a host's MPI allows", function()
+  local output = succeed(1, { LUA_CPATH_5_4 = tools.build .. "/?.so" }, tools.build .. "/hosts/funneled")
+  tools.contains(output, "only the thread that started MPI", "main: opened")
+end)
+
 local function script(code) return "-e", 'mpi = require "perilune.mpi" ' .. code end
 
 -- Compiling is slow, so the other settings run only what is tagged.
@@ -63,8 +68,8 @@ describe("a job", function()
   end)
 
   it("gives each rank its own GPU, in turn", function()
-    local standin = tools.run("realpath", tools.build .. "/standin.so"):match "[^\n]+"
-    local variables = { PERILUNE_CUDA_LIBRARY = standin, PERILUNE_NVRTC_LIBRARY = standin, STANDIN_DEVICES = 2 }
+    local mock = tools.run("realpath", tools.build .. "/mock.so"):match "[^\n]+"
+    local variables = { PERILUNE_CUDA_LIBRARY = mock, PERILUNE_NVRTC_LIBRARY = mock, MOCK_DEVICES = 2 }
     local output = succeed(3, variables, PROGRAM, "--device", "gpu", script [[
       local function on(name) return pn.zeros(0, { device = name }):device() end
       io.write(("%d %s %s %s %s\n"):format(mpi.rank(), pn.use(), on "auto", on "cuda", on "cuda:0"))]])

@@ -77,18 +77,54 @@ describe(".npy", function()
 
   it("refuses other kinds of element by name", function()
     local kinds = {
-      ["<c8"] = "complex", ["<f2"] = "f16", ["<f16"] = "long double", ["|O"] = "object",
+      ["<c32"] = "long double", ["<f16"] = "long double", ["|O"] = "object",
       ["<U3"] = "string", ["|S3"] = "string", ["<M8[ns]"] = "datetime", ["<m8[s]"] = "timedelta",
       ["|V8"] = "void", ["<i3"] = "unknown", [""] = "unknown",
     }
     for descr, name in pairs(kinds) do refuses(npy(header(descr, "(0,)")), name) end
-    refuses(npy "{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (0,)}", "structured")
+    refuses(npy "{'descr': [('a', '<U4')], 'fortran_order': False, 'shape': (0,)}", "string")
+  end)
+
+  it("reads complex numbers and 16-bit floats", function()
+    local x = read(npy(header(">c8", "(2, 2)"), pack(">f", { 1, 2, 3, 4, 5, 6, 7, 8 })))
+    assert.same({ "c64", 3, 4 }, { x:dtype(), x(1, 2).re, x(1, 2).im })
+    exactly({ 1.5, -2.0 }, read(npy(header("<f2", "(2,)"), "\0\x3e\0\xc0")))
+  end)
+
+  it("reads and writes structs", function()
+    local function struct(descr, data)
+      return npy(("{'descr': %s, 'fortran_order': False, 'shape': (1,)}"):format(descr), data)
+    end
+    local x = read(struct("[('z', '|u1'), ('', '|V1'), (('title', 'a\xfc\\'b'), '>i2', (2, 1)), "
+      .. "('in', [('k', '|b1')])]", "\7?\1\2\0\3\9"))
+    exactly({ { z = 7, ["aü'b"] = { { 258 }, { 3 } }, ["in"] = { k = true } } }, x)
+    assert(x:save(path "y.npy"))
+    contains(tools.read(path "y.npy"), "NUMPY\3", "[('aü\\x27b', '<i2', (2, 1)), ('in', [('k', '|b1')]), ('z', '|u1')]")
+    exactly(x:totable(), pn.load(path "y.npy"))
+    refuses(struct "[('a', '|u1'), ('a', '|u1')]", "two fields are named 'a'")
+    refuses(struct "[('a', '|u1', (65,))]", "1 to 64 numbers")
+    refuses(struct(("[('a', "):rep(5000)), "nest")
+    refuses(struct "[('a' '|u1')]", "damaged")
+  end)
+
+  it("turns C order a block at a time, on several threads", function()
+    local threads = pn.configure {}.threads
+    finally(function() pn.configure { threads = threads } end)
+    pn.configure { threads = 3 }
+    for _, shape in ipairs { { 300, 211 }, { 3, 40001 }, { 2, 150, 301 }, { 2001, 1003 }, { 2100000, 1 } } do
+      local count = shape[1] * shape[2] * (shape[3] or 1)
+      local x = pn.range(count, { device = "cpu" }):astype "i32"
+      tools.write(path "x.npy", npy(header("<i4", "(" .. table.concat(shape, ",") .. ")"), x:tobytes()))
+      local turned = shape[3] and x:reshape { shape[3], shape[2], shape[1] }:permute { 3, 2, 1 }
+        or x:reshape { shape[2], shape[1] }:transpose()
+      assert.is_true(pn.equal(turned, pn.load(path "x.npy", { device = "cpu" })))
+    end
   end)
 
   it("says what a file is that is no .npy", function()
     refuses("", "not a .npy file")
     refuses("1,2,3\n4,5,6\n", "not a .npy file")
-    refuses("PK\3\4 and so on", ".npz")
+    refuses("PK\3\4 and so on", "npz")
     refuses(npy(header("<f8", "(0,)"), "", 4), "version 4.0")
   end)
 

@@ -200,6 +200,59 @@ y
     assert.near(1, having(image, ORANGE):count() / having(image, BLUE):count(), 0.02)
   end)
 
+  it("labels an axis of dates at round times", function()
+    local start = 1709164800 -- 2024-02-29
+    for seconds, labels in pairs {
+      [40] = "2024-02-29 00:00:15 00:00:30", [86400] = "2024-02-29 12:00 2024-03-01",
+      [4 * 86400] = "2024-02-29 2024-03-02 2024-03-04", [1e7] = "2024-03 2024-04 2024-05 2024-06",
+      [1e9] = "2030 2040 2050", [1e13] = "0 2e12 4e12 6e12 8e12 1e13",
+    } do
+      local text = shown(pn.plot, { start, start + seconds }, { 1, 2 }, small { dates = true, width = 56 })
+      assert.equal(labels, (text:match "┘\n *([^\n]*)":gsub(" +", " ")))
+    end
+    tools.contains(shown(pn.plot, { start + 60, start + 600 }, { 1, 2 }, small { dates = true }), "2024-02-29 UTC")
+    tools.raises(function() pn.plot({ 1 }, { dates = true, log = "x" }) end, "logarithmic")
+  end)
+
+  it("draws error bars, which the axis makes room for", function()
+    local function lengths(x, y, errors)
+      local image = picture(pn.plot, x, y, { kind = "points", errors = errors, width = 300, height = 300 })
+      local blue = (image:view({}, {}, 3) - image:view({}, {}, 1):astype "i16"):gt(60):count { dims = 1 }
+      return blue:view({}, { 1, 160 }):maximum(), blue:view({}, { 170, -1 }):maximum()
+    end
+    local short, long = lengths({ 1, 2 }, { 5, 5 }, { 10, 30 })
+    assert.near(3, long / short, 0.15)
+    assert.is_true(lengths({ 1, 2 }, { 5, 5 }, { NAN, 30 }) < 10)
+    local x = pn.range(3000)
+    short, long = lengths(x, pn.zeros(3000), pn.where(x:gt(2000), 30, 10))
+    assert.near(3, long / short, 0.15)
+    tools.contains(shown(pn.plot, { 0, 1 }, small { errors = 100 }), "-100 ┤")
+    tools.raises(function() pn.plot({ 1, 2 }, { errors = { 1, 2, 3 } }) end, "3 values")
+    tools.raises(function() pn.plot({ 1, 2 }, { errors = -1 }) end, "negative")
+  end)
+
+  it("gives a matrix the coordinates of its extent", function()
+    local text = shown(pn.imshow, { { 1, 2 } }, small { extent = { 30, 10, -500, 500 } })
+    assert.matches("500 ┤.*%-500 ┤.*┘\n *30 .* 10$", text)
+    tools.raises(function() pn.imshow({ { 1 } }, { extent = { 0, 0, 1, 2 } }) end, "left, right, bottom, top")
+  end)
+
+  it("writes an SVG whose text stays text", function()
+    local title = "</text><script>&amp; 日本 \xff\u{ffff}"
+    assert.is_true(pn.plot({ 1, 2.5, 2 }, { title = title, file = path "a.SVG", width = 400 }))
+    local svg = tools.read(path "a.SVG")
+    tools.contains(svg, 'width="400" height="250"', ">&lt;/text&gt;&lt;script&gt;&amp;amp; 日本 \u{fffd}\u{fffd}</text>")
+    assert.matches('stroke="#2F7ED8" stroke%-width="1.7" d="M[%d.]+ [%d.]+L[%d.]+ [%d.]+L[%d.]+ [%d.]+"', svg)
+    tools.contains(select(2, pn.spy({ { 1 } }, { file = path "absent/a.svg" })), "absent/a.svg")
+  end)
+
+  it("embeds the cells of a matrix in an SVG", function()
+    assert.is_true(pn.imshow(pn.array({ { ORANGE, BLUE } }, { dtype = "u8" }), { file = path "a.svg", width = 240 }))
+    tools.write(path "cells", tools.read(path "a.svg"):match 'base64,([^"]*)')
+    local cells = pn.load(tools.write(path "cells.png", tools.run("base64", "-d", path "cells")))
+    assert.same({ ORANGE, BLUE }, { cells:view(1, 1, {}):totable(), cells:view(-1, -1, {}):totable() })
+  end)
+
   it("reports a file that cannot be written, as save does", function()
     local ok, message = pn.plot({ 1 }, { file = path "absent/a.png", width = 240 })
     assert.is_nil(ok)
@@ -218,10 +271,10 @@ y
     refuses("argument 2 is a string", pn.plot, x, "r-")
     refuses("for several series", pn.plot, x, x, x)
     refuses("x has 3 values, but y has 4", pn.plot, x, pn.range(4))
-    refuses("unknown option 'color' (it takes device, file", pn.plot, x, { color = "red" })
+    refuses("unknown option 'color' (it takes dates, device", pn.plot, x, { color = "red" })
     refuses('"line", "points" or "bars"', pn.plot, x, { kind = "scatter" })
     refuses("2 names for 1 series", pn.plot, x, { legend = { "a", "b" } })
-    refuses("ends in .png", pn.plot, x, { file = "a.svg" })
+    refuses("ends in .png", pn.plot, x, { file = "a.pdf" })
     refuses("characters from 30", pn.plot, x, { width = 1e9 })
     refuses("the lower first", pn.plot, x, { ylim = { 1, 1 } })
     refuses("must be positive", pn.plot, x, { ylim = { 0, 1 }, log = "y" })

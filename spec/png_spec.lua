@@ -34,7 +34,7 @@ describe(".png", function()
   local pn = require "perilune"
   local path = tools.scratch()
 
-  local function read(t) return assert(pn.load(tools.write(path "x.PNG", png(t)))) end
+  local function read(t, options) return assert(pn.load(tools.write(path "x.PNG", png(t)), options)) end
 
   local function refuses(bytes, ...)
     local x, message = pn.load(tools.write(path "bad.png", bytes))
@@ -57,7 +57,17 @@ describe(".png", function()
     exactly({ { { 1, 2, 3, 9 } } },
       read { width = 1, kind = PALETTE, chunks = palette .. chunk("tRNS", "\9"), "\0" })
     exactly({ { { 255 }, { 0 } } }, read { width = 2, kind = GREY, depth = 1, "\x80" })
-    exactly({ { { 255 }, { 1 } } }, read { width = 2, kind = GREY, depth = 16, "\255\255\0\255" })
+  end)
+
+  it("keeps 16 bits, unless the option depth says otherwise", function()
+    local deep = { width = 2, kind = GREY, depth = 16, "\255\254\0\255" }
+    exactly({ { { 65534 }, { 255 } } }, read(deep))
+    exactly({ { { 255 }, { 1 } } }, read(deep, { depth = 8 }))
+    exactly({ { { 514 } } }, read({ width = 1, kind = GREY, "\2" }, { depth = 16 }))
+    raises(function() read(deep, { depth = 12 }) end, "8 or 16")
+    local x = pn.randint({ 300, 200, 3 }, 0, 65535, { dtype = "u16" })
+    assert(x:save(path "x.png"))
+    assert.equal(x:tobytes(), pn.load(path "x.png"):tobytes())
   end)
 
   it("reads an interlaced image, and ignores gamma", function()

@@ -21,6 +21,12 @@ describe("printing", function()
     })
   end)
 
+  it("shows all the columns of a small matrix, if they fit the line", function()
+    local x = pn.range(100):reshape { 10, 10 }
+    tools.contains(tostring(x), "\n  10  20  30  40  50  60  70  80  90  100")
+    tools.contains(tostring(x * 1000000000000000), "  ...  ")
+  end)
+
   it("gives f32 few digits, u64 no sign and bool its words", function()
     shows(pn.array({ 0.1, 2 / 3 }, { dtype = "f32" }),
       { "2-element f32 array on cpu", "  0.1", "  0.666667" })

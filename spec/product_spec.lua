@@ -69,6 +69,37 @@ each(function(pn, setting)
       end
     end)
 
+    it("multiplies a matrix and a vector, whichever way each lies", function()
+      local m, n = 37, 41
+      local a, u, v = numbers(m * n, 1), numbers(m, 2), numbers(n, 3)
+      local x = pn.array(a, { shape = { m, n }, dtype = "f64" })
+      local by_rows = x:transpose():copy():transpose()
+      local spaced = pn.zeros { 3, n }:view(2, {}):assign(pn.array(v))
+      local column, row = multiply(a, v, m, 0.0), multiply(u, a, 1, 0.0)
+      for _, matrix in ipairs { x, by_rows, x + 0, (x:transpose():copy() + 0):transpose() } do
+        same(column, matrix:matmul(spaced))
+        same(column, spaced:transpose():matmul(matrix:transpose()))
+        same(row, matrix:transpose():matmul(pn.array(u)))
+        same(row, pn.array(u):transpose():matmul(matrix))
+      end
+    end)
+
+    it("multiplies a matrix by its own transpose", function()
+      local x = pn.array(numbers(70 * 45, 1), { shape = { 70, 45 }, dtype = "f64" })
+      for _, a in ipairs { x, x:transpose(), x + 1, x:view({ 2, 60, step = 2 }, {}) } do
+        local b = a:transpose()
+        local y = a:matmul(b)
+        same(multiply(flat(a), flat(b), a:size(1), 0.0), y)
+      end
+    end)
+
+    it("computes a lazy operand once for all its products", function()
+      local x = pn.rand { 40, 40 }:eval()
+      local lazy = x + 1
+      local function launches() return pn.profile(function() return lazy:matmul(x) end).launches end
+      assert.same({ 2, 1 }, { launches(), launches() })
+    end)
+
     it("reads views, values and sources", function()
       local x = pn.array(numbers(81, 5), { shape = { 9, 9 }, dtype = "f64" })
       local part = x:view({ 2, 5 }, { 4, 7 })
@@ -111,7 +142,7 @@ each(function(pn, setting)
       local m = pn.ones { 2, 3 }
       raises(function() return m:matmul(m) end, "matmul", "2x3 and 2x3")
       raises(function() return pn.ones(2):matmul(m) end, "dot")
-      raises(function() return m:matmul(pn.ones { 3, 1, 2 }) end, "3x1x2")
+      raises(function() return m:matmul(pn.ones {}) end, "a vector or a matrix")
       raises(function() return pn.zip(m, m):matmul(pn.ones(3)) end, "field")
       raises(function() return m:matmul(pn.ones(3), { out = pn.ones(3) }) end, "out has shape")
     end)
@@ -150,12 +181,6 @@ each(function(pn, setting)
       exactly({ 1.25, 1.0 }, sparse { { 2, 1 }, { 0, 4 } }:matmul(x:view { 1, 3, step = 2 }))
       exactly({ 2.5 }, sparse { { 0.5, 1 } }:matmul(pn.range(2)))
     end)
-
-    it("refuses a batch, and a sparse second operand", function()
-      local s = sparse { { 1, 0 }, { 0, 1 } }
-      raises(function() return s:matmul(s) end, "todense")
-      raises(function() return sparse { { { 1, 0 } } }:matmul(pn.ones(1)) end, "must be a matrix")
-    end)
   end)
 end)
 
@@ -176,6 +201,34 @@ describe("a product of floats on the CPU", function()
     if absent then return pending "skipped: there is no OpenBLAS" end
     local want = { "matmul blas", true }
     assert.same({ f32 = want, f64 = want }, (tools.child({ PERILUNE_DEVICE = "cpu" }, square)))
+  end)
+
+  it("is right where the BLAS gets it in blocks", function()
+    local pn = require "perilune"
+    local function whole(shape) return pn.randint(shape, -3, 3, { device = "cpu" }):astype "f32":eval() end
+    local a, v = whole { 2100, 510 }, whole(2100)
+    assert.is_true(pn.equal(a:matmul(a:transpose():matmul(v)), a:matmul(a:transpose()):matmul(v)))
+    local tall, w = whole { 1 << 23, 3 }, whole(3)
+    local y = tall:matmul(w)
+    assert.is_true(pn.equal((tall * w:transpose()):sum { dims = 2 }:dropdims(2), y))
+  end)
+
+  it("is right where a product with a vector is shared, and the same on any number of threads", function()
+    local pn = require "perilune"
+    local threads = pn.configure().threads
+    finally(function() pn.configure { threads = threads } end)
+    local function random(shape) return pn.rand(shape, { device = "cpu" }):eval() end
+    for _, shape in ipairs { { 30, 9001 }, { 9001, 30 }, { 611, 523 }, { 2, 70001 } } do
+      for _, a in ipairs { random(shape), random { shape[2], shape[1] }:transpose() } do
+        local u, v = random(shape[2]), random { 1, shape[1] }
+        pn.configure { threads = 1 }
+        local column, row = a:matmul(u), v:matmul(a)
+        assert.is_true(pn.isapprox((a * u:transpose()):sum { dims = 2 }:dropdims(2), column, { rtol = 1e-12 }))
+        assert.is_true(pn.isapprox((a * v:transpose()):sum { dims = 1 }, row, { rtol = 1e-12 }))
+        pn.configure { threads = 3 }
+        assert.is_true(pn.equal(column, a:matmul(u)) and pn.equal(row, v:matmul(a)))
+      end
+    end
   end)
 
   it("needs neither that nor a compiler", function()

@@ -48,7 +48,7 @@ describe("the program", function()
     fails(1, "perilune --device abacus -e 'print(1)'", 'unknown device "abacus"')
     fails(1, "PERILUNE_JIT=maybe perilune -e 'print(1)'", "PERILUNE_JIT must be")
     fails(1, "perilune --version >/dev/full", "cannot write")
-    for _, misuse in ipairs { "--fast", "-e", "--device", "cache wipe", "devices all", "-i devices" } do
+    for _, misuse in ipairs { "--fast", "-e", "--device", "cache wipe", "devices all", "check all", "-i devices" } do
       fails(2, "perilune " .. misuse, "perilune --help")
     end
     fails(7, "perilune -e 'os.exit(7)'")

@@ -74,6 +74,13 @@ each(function(pn, setting)
       exactly("f32", pn.ones(2, { dtype = "f32" }):sum({ dims = 1, init = 0.5 }):dtype())
     end)
 
+    it("compares an init of the other signedness exactly", function()
+      local function typed(dtype, v) return pn.array({ v }, { dtype = dtype }) end
+      exactly(5, typed("u8", 5):maximum { init = typed("i8", -1) })
+      exactly(-1, typed("i8", -1):reduce("min", { init = typed("u32", 5) }))
+      raises(function() typed("i8", -1):minimum { init = typed("u64", 5) } end, "astype")
+    end)
+
     it("counts the old contents of out only when it is also init", function()
       local x, out = pn.array { { 1, 2 }, { 3, 4 } }, pn.array { 10, 20 }
       assert.equal(out, x:sum { dims = 2, init = out, out = out })
@@ -98,18 +105,30 @@ each(function(pn, setting)
       for dims = 1, 2 do exactly(flat(stored:sum { dims = dims }), flat(wave():sum { dims = dims })) end
     end)
 
+    it("does so where rows are joined as they are computed", function()
+      for _, shape in ipairs { { 10, 3001, 2 }, { 301, 131, 1 }, { 1100, 263, 1 }, { 37, 9, 150 } } do
+        local x, weights = pn.rand(shape, { seed = 1 }):eval(), pn.rand({ 1, shape[2] }, { seed = 2 }):eval()
+        local function core() return x:view({ 2, -1 }, {}, {}) end
+        for _, lazy in ipairs { function() return x * 0.37 end, function() return core() * weights end } do
+          for dims = 2, 3 do
+            assert.is_true(pn.equal(lazy():copy():sum { dims = dims }, lazy():sum { dims = dims }))
+          end
+        end
+      end
+    end)
+
     it("compiles nothing for a new size, and takes one launch for a small one", function()
       local function sums(rows, columns)
         local x = pn.ones { rows, columns }
         return function() return x:sum(), x:sum { dims = 1 }, x:sum { dims = 2 } end
       end
-      sums(5, 7)()
-      for _, work in ipairs { sums(3, 40000), sums(40000, 3) } do exactly(0, pn.profile(work).compiles) end
+      sums(50, 700)()
+      for _, work in ipairs { sums(30, 40000), sums(40000, 30) } do exactly(0, pn.profile(work).compiles) end
       exactly(3, pn.profile(sums(100, 10)).launches)
     end)
 
     it("is steered by block_size", function()
-      local x = pn.range(4000):copy()
+      local x = pn.range(40000):copy()
       local function launches(options) return pn.profile(function() x:sum(options) end).launches end
       assert.is_true(launches { block_size = 4 } > launches {})
     end)

@@ -127,8 +127,23 @@ describe("pn.help", function()
     tools.contains(pn.help "Sorting", "stable", "searchsortedlast")
   end)
 
+  it("answers the names of other libraries, with code that runs", function()
+    tools.contains(pn.help "argsort", "For argsort", "v:sortperm()", pn.help "sortperm")
+    tools.contains(pn.help "np.maximum", "x:max(y)")
+    tools.contains(pn.help "scipy.signal.fftconvolve", pn.help "convolve")
+    tools.contains(pn.help "copyto!", "x:assign(y)")
+    assert.equal(pn.help "norm", pn.help "np.linalg.norm")
+    tools.raises(function() pn.range(3):clip(0, 1) end, "no method 'clip'", "x:clamp(0, 1)")
+    for name, idiom in pairs(dofile "src/lua/foreign.lua") do
+      assert.is_nil(pn[name], name)
+      local scope = { pn = pn, math = math, x = pn.eye(2), y = pn.eye(2), v = pn.ones(2), w = pn.ones(2) }
+      local run = assert(load("return " .. idiom, idiom, "t", scope))
+      if not idiom:find '"x%.%l+"' and not idiom:find "imshow" and not idiom:find "plot" then run() end
+    end
+  end)
+
   it("suggests what an unknown name may have meant", function()
-    local meant = { smu = "sum", cumsun = "cumsum", zero = "zeros", LinSpace = "linspace", argsort = "sortperm",
+    local meant = { smu = "sum", cumsun = "cumsum", zero = "zeros", LinSpace = "linspace",
       search = "searchsortedfirst", variance = "var" }
     for typed, name in pairs(meant) do
       tools.raises(function() pn.help(typed) end, "help: there is no entry for '" .. typed, "try " .. name)

@@ -78,6 +78,28 @@ each(function(pn, setting)
       exactly(0, pn.profile(function() raises(function() pn.range(1e6):cumsum() end, "memory_limit") end).launches)
     end)
 
+    it("carries a state of another type than the elements", function()
+      local x = pn.array { { 3, 1, 4 }, { 1, 5, 9 } }
+      local function tally(s, v) return { sum = s.sum + v, odd = s.odd + v % 2 } end
+      local start = { sum = 0.5, odd = 0 }
+      exactly({ { 3.5, 4.5, 8.5 }, { 1.5, 6.5, 15.5 } }, x:accumulate(tally, { init = start, dims = 2 }):field "sum")
+      exactly({ { 0, 2, 4 }, { 1, 3, 4 } }, x:accumulate(tally, { init = start, exclusive = true }):field "odd")
+      raises(function() x:accumulate(tally, { init = start, associative = true }) end, "two of one type")
+    end)
+
+    it("lets a function test a boolean state or element, or add it", function()
+      local x = pn.array { 1, 9, 5, 0, 5 }
+      local function latch(on, v) return v > 8 or on and v > 2 end
+      exactly({ false, true, true, false, false }, x:accumulate(latch, { init = false }))
+      local function ever(seen, v) return seen or v > 8 end
+      exactly({ false, true, true, true, true }, x:accumulate(ever, { init = false }))
+      exactly({ 1, 10, 15, 15, 20 }, x:accumulate(function(a, v) return a + v end, { init = false }))
+      exactly({ 0, 1, 2, 0, 1 }, x:gt(2):accumulate(function(n, wet) return wet and n + 1 or 0 end, { init = 0 }))
+      local function bit(flag) return flag and 1 or 0 end
+      exactly({ 0, 1, 2, 2, 3 }, x:gt(2):accumulate(function(n, wet) return n + bit(wet) end, { init = 0 }))
+      exactly({ 0, 1, 2, 2, 3 }, x:gt(2):accumulate(function(n, wet) return n + wet end, { init = 0 }))
+    end)
+
     it("keeps an f32 cumsum within its bound, and repeats its bits", function()
       local n = 1 << 20
       local tenths = pn.full(n, 0.1, { dtype = "f32" })

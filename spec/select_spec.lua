@@ -54,6 +54,16 @@ each(function(pn, setting)
       exactly(kept(wide:totable(), function(v) return v[2][5] > 40 end), wide[x:gt(40)])
     end)
 
+    if not setting.gpu then
+      it("packs every width at every density", function()
+        local data = scattered(5000, 127)
+        local values, indices = kept(data, function(v, i) return v > i // 30 - 20 end)
+        local mask = integers(data):gt(pn.range(#data) // 30 - 20):eval()
+        exactly(indices, mask:findall())
+        for _, dtype in ipairs { "u8", "i16", "i32", "i64" } do exactly(values, integers(data, dtype)[mask]) end
+      end)
+    end
+
     it("reads views that start off a vector's edge, and 0-d arrays", function()
       local data = scattered(1001, 10)
       local part = integers(data):view { 2, -1 }
@@ -62,11 +72,11 @@ each(function(pn, setting)
       exactly({ 1 }, pn.full({}, true):findall())
     end)
 
-    it("stores neither a mask nor indices", function()
+    it("stores no indices, and of a mask at most its bits", function()
       local n = 1 << 16
       local x = integers(scattered(n, 10))
       local report = pn.profile(function() return x[x:gt(0)] end)
-      assert.is_true(report.bytes < 8 * n + n // 8)
+      assert.is_true(report.bytes < 8 * n + n // 4)
       assert.equal(setting.gpu and 1 or 0, report.syncs)
     end)
 
@@ -330,6 +340,22 @@ each(function(pn, setting)
         return #kept(data, function(v) return v >= edges[k] and v < top end)
       end)
       exactly(want, integers(data):histogram(integers(edges)))
+    end)
+
+    it("counts bytes as it counts wider integers", function()
+      local x, edges = integers(scattered(20000, 256)) - 1, pn.array { -128, -3.5, 0, 1, 100, 127, 255 }
+      for _, dtype in ipairs { "u8", "i8" } do
+        local bytes = x:astype(dtype)
+        exactly(flat(bytes:astype "i64":histogram(edges)), bytes:histogram(edges))
+      end
+    end)
+
+    it("is exact at and beside edges that are nearly even", function()
+      local edges = (pn.linspace(-3, 7, 41) + pn.range(41):sin() * 0.06):eval()
+      local near = pn.cat { edges, edges - 1e-13, edges + 1e-13, pn.array { 0 / 0, math.huge, -1e300 } }
+      local few = near:histogram(edges)
+      exactly(flat(few * 100), near:tile(100):histogram(edges))
+      assert.equal(3 * 41 - 2, few:sum())
     end)
 
     it("counts -0.0 as 0.0, and reaches infinite edges #small", function()

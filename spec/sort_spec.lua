@@ -298,6 +298,17 @@ each(function(pn, setting)
     end)
   end)
 
+  on_cpu("sorts many short lines of any length, a few with NaNs", function()
+    for length = 1, 129 do
+      local x = pn.randn({ length, 70 }, { seed = length }):eval()
+      x[#x // 2] = NAN
+      for _, keys in ipairs { x, x:astype "f32", (x * 50):astype "i16" } do
+        local options = { dims = 1, rev = length % 2 == 0 }
+        same_bytes(keys[keys:sortperm(options)], keys:sort(options))
+      end
+    end
+  end)
+
   describe("order statistics", function()
     on_cpu("rank NaN above everything in topk", function()
       local values, indices = pn.array { 1.0, NAN, INF }:topk(2)
@@ -310,6 +321,47 @@ each(function(pn, setting)
       local medians = x:median { dims = { 1, 3 } }
       exactly({ "f32", { 1, 3, 1 }, { 10.5, 12.5, 14.5 } }, { medians:dtype(), medians:shape(), flat(medians) })
       exactly({ 1, 0 }, pn.zeros { 2, 0 }:median { dims = 1 }:shape())
+    end)
+
+    it("lay several quantiles along the dimension, in the order asked", function()
+      local x = pn.range(30):reshape { 2, 5, 3 }:astype "f32"
+      local along = x:quantile({ 1, 0.125 }, { dims = 2 })
+      exactly({ 2, 2, 3 }, along:shape())
+      exactly({ 19.0, 20.0, 12.0, 13.0 }, flat(along:view({}, {}, 2)))
+      exactly({ 30.0, 1.0, 15.5 }, flat(x:quantile(pn.array { 1, 0, 0.5 })))
+      exactly({ { 0 }, { 2, 5, 3, 2 } }, { x:quantile {}:shape(), x:quantile({ 0, 1 }, { dims = 4 }):shape() })
+    end)
+
+    it("leave out NaNs when asked", function()
+      local x = pn.array({ { NAN, NAN, 4 }, { 3, NAN, 1 }, { 1, NAN, 9 } }, { dtype = "f32" })
+      exactly({ NAN, NAN, 4.0 }, flat(x:median { dims = 1 }))
+      exactly({ 2.0, NAN, 4.0 }, flat(x:median { dims = 1, skipnan = true }))
+      exactly({ 1.0, 9.0 }, flat(x:quantile({ 0, 1 }, { skipnan = true })))
+      exactly(NAN, x:view({ 1, 0 }, 1):median { skipnan = true })
+    end)
+
+    on_cpu("select what a whole sort would give, however the keys are spread", function()
+      for _, n in ipairs { 33, 257, 4097, (1 << 19) + 1 } do
+        local noise = pn.randn(n, { seed = n }):eval()
+        local spreads = {
+          noise, noise:astype "f32", (noise * 9):exp(), (noise * 3):astype "i8", (noise * 1e6):astype "i32",
+          pn.where(noise:gt(2), 1e300, noise * 1e-9 + 1), pn.where(noise:gt(0), 7, noise), pn.ones(n),
+          pn.where(noise:gt(1), NAN, noise),
+        }
+        for _, x in ipairs(spreads) do
+          local numbers = x[x:eq(x)]:sort()
+          local ranks = { 1, 2, #numbers // 3, #numbers // 2, #numbers }
+          local p = list(#ranks, function(k) return (ranks[k] - 1) / (#numbers - 1) end)
+          local got = x:quantile(p, { skipnan = true })
+          assert.is_true(pn.isapprox(numbers[pn.array(ranks)]:astype(got:dtype()), got))
+          for _, k in ipairs { 3, n // 2 } do
+            same_bytes(x:sortperm { rev = true }:view { 1, k }, select(2, x:topk(k)))
+            same_bytes(x:sortperm():view { 1, k }, select(2, x:topk(k, { smallest = true })))
+          end
+          if #numbers < n then exactly(NAN, x:median())
+          else exactly(numbers[n // 2 + 1] + 0.0, x:median()) end
+        end
+      end
     end)
 
     on_cpu("neither overflow nor make NaN of an infinity", function()
@@ -331,6 +383,9 @@ each(function(pn, setting)
     raises(function() x:searchsortedlast { 1, 2 } end, "cannot compare")
     raises(function() x:topk(3) end, "topk", "from 0 to the length, 2")
     raises(function() x:quantile(NAN) end, "from 0 to 1")
+    raises(function() x:quantile { 0.5, 2 } end, "from 0 to 1")
+    raises(function() x:quantile { "half" } end, "each p")
+    raises(function() x:quantile(grid) end, "list or vector")
     raises(function() pn.zeros(0):median() end, "median", "empty")
     raises(function() pn.zip(x, x):median() end, "field")
   end)

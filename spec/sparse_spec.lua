@@ -37,6 +37,13 @@ each(function(pn, setting)
       exactly({ 5.0, 0.0 }, { s(4, 1), s(3, 3) })
     end)
 
+    it("makes diagonals in blocks", function()
+      local blocks = { format = "bsr", block = 2 }
+      for _, s in ipairs { pn.eye(4, blocks), pn.ones(4):diagm(0, blocks) } do
+        assert.same({ "bsr", true }, { s:format(), pn.equal(s, pn.eye(4)) })
+      end
+    end)
+
     it("converts and transposes", function()
       local x = scattered({ 12, 9 }, 4, 1)
       for _, format in ipairs(formats) do

@@ -26,7 +26,9 @@ describe("tables", function()
     local given = { names = true }
     for key, value in pairs(options or {}) do given[key] = value end
     given.as = nil
-    return pn.load(tools.write(path("t." .. (options and options.as or "csv")), text), given)
+    local x, names = pn.load(tools.write(path("t." .. (options and options.as or "csv")), text), given)
+    if x then names.column = nil end
+    return x, names
   end
 
   local function reads(want, text, options)
@@ -76,7 +78,7 @@ describe("tables", function()
       ["with trailing separators on the rows alone"] = "site,mass,depth\n" .. rows(CLEAN):gsub("\n", ",\n"),
       ["with an empty first column"] = CLEAN:gsub("[^\n]+", ",%0"),
       ["with empty rows"] = "\n,,\n" .. CLEAN:gsub("\n", "\n,,\n\n"),
-      ["with comments"] = "# one, two\n" .. CLEAN:gsub("\n", "\n%% 1,2,3\n"),
+      ["with comments"] = "# one, two\n" .. CLEAN:gsub("\n", '\n%% one, "two, 3\n'),
       ["with the header in a comment"] = "# A survey\n# " .. CLEAN,
       ["with titles"] = "Survey of 2024\nSamples,3\n\n" .. CLEAN,
       ["with a spreadsheet's titles"] = "Survey;;\n;;\n" .. EUROPEAN,
@@ -99,6 +101,18 @@ describe("tables", function()
     end
   end)
 
+  it("lose no row and no digit to a spreadsheet's habits", function()
+    contains(select(2, load "a,v\n1,1\n########,2\n3,3\n"), "line 3", "########")
+    exactly({ { 1.0, 2.0 } }, (load "########,\na,v\n1,2\n"))
+    contains(select(2, load("id,v\n1,5\n#2,6\n3,7\n", { categories = { "id" } })), "line 3", "a comment or a row")
+    contains(select(2, load "n,a\nx,1\ny,2\nTotal,3\nAverage,1.5\n"), "line 4", "footer = 2")
+    local x, names = load "sample,Na\nA,2\nB,4\n"
+    assert.same({ 2, { "Na" } }, { #x, names })
+    local ids = load "id\n18446744073709551615\n18446744073709551614\n"
+    assert.same({ "u64", -1, -2 }, { ids:dtype(), ids[1], ids[2] })
+    contains(select(2, load "id\n18446744073709551615\n-1\n"), "would be rounded", "dtype")
+  end)
+
   it("have no header, one row, one column or no rows", function()
     assert.same({ "1", "2" }, reads({ { 1, 2 }, { 3, 4 } }, " 1\t 2 # note\n3 4\n", { as = "dat" }))
     reads({ { 1, 5, 3 } }, "1,5,3")
@@ -114,6 +128,55 @@ describe("tables", function()
     reads({ { NAN, 1 }, { 2, 3 } }, "a,b\n#N/A,1\n2,3\n")
     reads({ { 1, NAN, 3 }, { 4, 5, 6 } }, "1\t\t3\n4\t5\t6\n", { as = "txt" })
     reads({ { 1 }, { NAN }, { 3 } }, 'a\n1\n""\n3\n')
+  end)
+
+  it("take punctuation among numbers, and what the option missing lists, for gaps", function()
+    reads({ { NAN, NAN, 1 }, { NAN, NAN, 2 }, { 3, NAN, 3 }, { 4, 5, 4 } }, "a,b,c\n?,-,1\n.,--,2\n3,***,3\n4,5,4\n")
+    reads({ { NAN, 1 }, { NAN, NAN }, { -99.5, NAN } }, "x;y\nx;1\n-99,990;-9\n-99,5;-9,0\n",
+      { missing = { "x", -99.99, "-9" }, header = 1 })
+    local names = reads({ { 1 }, { NAN }, { 2 } }, "none\n-\nnone\n?\n",
+      { categories = 1, missing = "none", header = 1 })
+    assert.same({ none = { "-", "?" } }, names.categories)
+  end)
+
+  it("keep a row that begins like a comment, if it fits", function()
+    reads({ { 5 }, { 70 }, { 21 }, { NAN } }, "item,value\n#1 seed,5\nweight,70\n# a, b\n% fat,21\n#2,\n")
+    reads({ { 1 }, { 2 } }, "colour,v\n#ff0000,1\n#00ff00,2\n")
+    reads({ { 25 }, { 30 } }, "#4,25,red\nB2,30,blue\n")
+    reads({ { 1, 2 }, { 5, 6 } }, "a,b\n1,2\n#3,4\n5,6\n")
+    assert.same({ "v" }, reads({ { 1 } }, "#k,v\nx,1\n"))
+  end)
+
+  it("leave a number in a text cell as text", function()
+    for _, as in ipairs { "csv", "tsv", "txt" } do
+      for _, text in ipairs { "ship,berth\nHeron,Quay 14\nTern,Quay 3\n", "ship\tberth\nHeron\tQuay 14\n" } do
+        refuses(text, { as = as }, "no column holds numbers")
+      end
+    end
+    refuses("berth\nQuay 14\nQuay 3\n", nil, "no column holds numbers")
+    reads({ { 1 }, { 2 }, { 3 } }, "boat,dose,v\nTern,5 mg,1\n420,>6m,2\nSkua,7 mg,3\n")
+    reads({ { 12 }, { 14 } }, "Smith,J 12\nDoe,K 14\n", { as = "txt" })
+  end)
+
+  it("find the header above the row names of R and pandas", function()
+    assert.same({ "1" }, reads({ { 1 }, { 2 } }, '"","kind"\n"1","x"\n"2","y"\n'))
+    reads({ { 0 }, { 1 } }, ",kind\n0,x\n1,y\n")
+    assert.same({ "1", "16.5" }, reads({ { 9.4, 3 }, { 9.5, 4 } }, '"","16.5"\n"9.4",3\n"9.5",4\n'))
+  end)
+
+  it("read prices and percentages as the numbers written", function()
+    reads({ { 14, 2350, 1.5 }, { -8.5, -940, NAN }, { 21, -0.5, 7 } },
+      'a,b,c\n14%,"$2,350",1.5 €\n-8.5 %,-$940,\n21%,$-.5,7\u{a0}€\n')
+    assert.same({ "25%", "50%" }, reads({ { 1, 2 } }, "q,25%,50%\nx,1,2\n"))
+    refuses("a\n$5\n€6\n", nil, "line 3, column 1", "currency")
+    refuses("a\n5\n6%\n7\n", nil, "line 3, column 1", "percent")
+  end)
+
+  it("load integers that f64 would round as i64", function()
+    assert.equal("i64", load("a,b\n-9007199254740993,4\n"):dtype())
+    reads({ { math.maxinteger, 1 } }, "a,b,c\n9223372036854775807,x,0.5\n", { columns = 1, categories = 2 })
+    reads({ { 2 ^ 53 + 2, 1e30 } }, "9007199254740994,1" .. ("0"):rep(30))
+    refuses("a,id\n,9007199254740993\n1,2\n", nil, "line 2, column 2 ('id')", "dtype")
   end)
 
   it("round each number as Lua does", function()
@@ -147,7 +210,11 @@ describe("tables", function()
       { "a\n1,234\n", "delimiter", { delimiter = ";", decimal = "." }, { { 1234 } } },
       { "a\n1,5\n", "delimiter", { decimal = "," }, { { 1.5 } } },
       { "x,1\n2,3\n", "header = true", { header = true }, { { 2, 3 } } },
-      { "a,b\n-,-\n1,2\n", "header = 2", { header = 2 }, { { 1, 2 } } },
+      { "ward,2019\nEast,31\n", "header = true", { header = true }, { { 31 } } },
+      { ",kind\n7,x\n", "header = true", { header = true }, { { 7 } } },
+      { "id,v\n9007199254740993,0.5\n", "dtype", { dtype = "f64" }, { { 2 ^ 53, 0.5 } } },
+      { "a,b\n1,2\n3,n.d.\n", "missing", { missing = { "n.d." } }, { { 1, 2 }, { 3, NAN } } },
+      { "a,b\n/,/\n1,2\n", "header = 2", { header = 2 }, { { 1, 2 } } },
       { "k,v\nx,2\nTotal,2\n", "footer = 1", { footer = 1 }, { { 2 } } },
       { "k,v\nx,2\nTotal,2\n", "footer = 0", { footer = 0 }, { { 2 }, { 2 } } },
     } do
@@ -161,11 +228,12 @@ describe("tables", function()
   it("judge a column by all its rows", function()
     local many = ("1,234;x\n"):rep(3000)
     assert.equal(1.234, load("a;b\n" .. many .. "0,5;x\n")[1])
-    refuses("a;b\n" .. many .. "0,5;7\n", nil, "line 2, column 2", "'x'")
+    assert.same({ 3001, 1 }, load("a;b\n" .. many .. "0,5;7\n"):shape())
+    refuses("a;b\n" .. many .. ("0,5;7\n"):rep(3000), nil, "line 2, column 2", "'x'")
   end)
 
   it("refuse a word among numbers, with its line and column", function()
-    for _, word in ipairs { "oops", "#DIV/0!", "1.2.3", "12 kg", "?", "zwölf" } do
+    for _, word in ipairs { "oops", "#DIV/0!", "1.2.3", "12 kg", "??", "zwölf" } do
       for line = 2, 4 do
         local rows = { "größe,b", "1,2", "3,4", "5,6" }
         rows[line] = word .. ",9"
@@ -178,7 +246,7 @@ describe("tables", function()
   end)
 
   it("refuse a column of dressed numbers, and do not drop it", function()
-    for _, form in ipairs { "$%d", "%d%%", "(%d)", "%d kg", "%d €", "'%d", "<%d", ",%d" } do
+    for _, form in ipairs { "(%d)", "USD %d", "%d-", "'%d", "<%d", ",%d" } do
       local text = ("a;b\n" .. form .. ";1\n" .. form .. ";2\n"):format(5, 6)
       refuses(text, nil, "line 2, column 1", "not a plain number")
       reads({ { 1 }, { 2 } }, text, { columns = { "b" } })
@@ -197,7 +265,7 @@ describe("tables", function()
     refuses("", nil, "empty")
     refuses("a,b\nx,y\n", nil, "no column holds numbers")
     refuses("PK\3\4", nil, "export it as CSV")
-    refuses("\x1f\x8b\8\0", nil, "gunzip")
+    refuses("\x1f\x8b\8\0", nil, "csv.gz")
     refuses("1\0,\0002\0", nil, "UTF-16")
     contains(select(2, pn.load(path "absent.csv")), "absent.csv", "No such file")
     tools.run("mkdir", path "folder.csv")
@@ -205,13 +273,14 @@ describe("tables", function()
   end)
 
   it("warn of all that they leave out", function()
-    tools.write(path "a.csv", "Report\n\nsite,mass,note\nx,1,\n#2,5,\ny,2,\n\nSource: us\n")
+    tools.write(path "a.csv", "Report\n\nsite,mass,note\nx,1,\n#2,five,\n,,\ny,2,\n\nSource: us\n")
     tools.write(path "b.csv", "# note\na,b,\n1,2,\n#3,4,\n")
     local _, printed = tools.child({ FOLDER = path(), PERILUNE_DEVICE = "cpu" }, function(child)
       for _, name in ipairs { "/a.csv", "/b.csv", "/a.csv" } do assert(child.load(os.getenv "FOLDER" .. name)) end
       return true
     end)
-    contains(printed, "above line 4", "footer from line 8", "line 5 as a comment", "'site', 'note'")
+    contains(printed, "above line 4", "footer from line 9", "line 5 as a comment", "empty rows, from line 6",
+      "'site', 'note'")
     assert.equal(2, select(2, printed:gsub("a%.csv: left out", "")))
     assert.not_matches("b.csv", printed, 1, true)
   end)
@@ -222,6 +291,8 @@ describe("tables", function()
     refuses(text, { columns = { "mas" } }, "no column 'mas' among 'id', 'Mass'")
     refuses(text, { columns = { 5 } }, "no column 5")
     refuses(text, { columns = { "note" } }, "line 2, column 3", "categories")
+    assert.same({ id = 2, mass2 = 1 },
+      select(2, pn.load(path "t.csv", { columns = { 4, 1, 1 }, names = true })).column)
     refuses("a,a\n1,2\n", { columns = { "a" } }, "2 columns are named")
     refuses("1,2,3\n", { columns = { "a" } }, "no header")
   end)
@@ -250,6 +321,7 @@ describe("tables", function()
     for option, values in pairs {
       delimiter = { "", ",,", "-", '"', 1 }, decimal = { ";" }, header = { -1, "yes" }, footer = { 1.5 },
       columns = { {}, { 0 }, { true }, print }, categories = { { {} } },
+      missing = { { true }, print }, dates = { { 0 } }, dayfirst = { 1 },
     } do
       for _, value in ipairs(values) do raises(function() load("1,2", { [option] = value }) end, option) end
     end
@@ -293,9 +365,20 @@ describe("tables", function()
       for _, file in ipairs { "t.csv", "t.tsv", "t.txt" } do
         local text = saved(pn.ones { 1, 2 }, file, { names = { name, name } })
         assert.not_matches('[\n,;\t]"*[=+@-]', "\n" .. text)
-        assert.same({ name, name }, select(2, pn.load(path(file), { names = true })))
+        assert.same({ name, name }, { table.unpack((select(2, pn.load(path(file), { names = true })))) })
       end
     end
+  end)
+
+  it("are saved with the labels that they were loaded with", function()
+    local options = { categories = { "k" } }
+    local x, names = load('k,v\ncat,1\n"NA",2\nNA,3\n=1+1,4\n"a,""b""",5\n#7,6\n', options)
+    assert.same({ "cat", "NA", "=1+1", 'a,"b"', "#7" }, names.categories.k)
+    local text = saved(x, "u.csv", { names = names })
+    assert.equal('k,v\ncat,1\n"NA",2\nNA,3\n"\'=1+1",4\n"a,""b""",5\n"#7",6\n', text)
+    assert.same(names, reads(x:totable(), text, options))
+    contains(select(2, (x * 2):save(path "u.csv", { names = names })), "row 4, column 1", "5 labels")
+    assert.equal(text, tools.read(path "u.csv"))
   end)
 
   it("leave the old file when the write stops half way", function()

@@ -1,22 +1,8 @@
 -- What translated functions compute, and when a translation is used again.
 local each = require "spec.support.each"
+local agree = require "spec.support.agree"
 
-local function spell(v)
-  if type(v) ~= "table" then return ("%q"):format(v) end
-  local fields = {}
-  for key, field in pairs(v) do fields[key] = spell(field) end
-  return fields
-end
-
--- `map` must give what Lua gives for each of `inputs`, telling integers from floats.
-local function agrees(pn, inputs, f)
-  local want = {}
-  for k, v in ipairs(inputs) do
-    local results = { f(v) }
-    want[k] = #results == 1 and results[1] or results
-  end
-  assert.same(spell(want), spell(pn.array(inputs):map(f):totable()))
-end
+local agrees, spell = agree.agrees, agree.spell
 
 each(function(pn)
   it("a variable may be nil on a loop's first turn alone", function()
@@ -179,7 +165,7 @@ describe("translation", function()
     end
     assert.equal(3, at_three(f))
     options.mode = "loud"
-    assert.error_matches(function() at_three(f) end, "strings cannot be built")
+    assert.error_matches(function() at_three(f) end, "'print' cannot be called")
   end)
 
   it("follows a captured variable through every kind of value", function()

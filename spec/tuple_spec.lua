@@ -33,6 +33,7 @@ each(function(pn)
       exactly({ { n = 1, pair = { 9, 0.5 } }, { n = 2, pair = { 9, 0.5 } } }, x)
       assert.is_true(pn.mightalias(x, x:field "n"))
       raises(function() x:field "m" end, "no field 'm'")
+      raises(function() x:field { 1 } end, "not a table")
     end)
 
     it("swap their fields in place", function()

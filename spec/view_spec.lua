@@ -51,6 +51,36 @@ each(function(pn)
       end
     end)
 
+    it("show windows and repeats, which follow their parent and cannot be written", function()
+      local x = counting { 5 }
+      local pairs_of, twice = x:windows(2, { step = 2 }), x:broadcast { 5, 2 }
+      x[3] = 30
+      exactly({ { 1, 30 }, { 2, 4 } }, pairs_of)
+      exactly(30, twice(3, 2))
+      exactly({ 2, 3, 5, 6 }, flat(counting { 3, 2 }:windows { 2, 2 }:view({}, {}, 2, 1)))
+      for _, view in ipairs { pairs_of, twice, twice:view({}, 1), twice:reshape(-1), x:broadcast(5) } do
+        raises(function() view[1] = 0 end, "read-only")
+        raises(function() view:fill(0) end, "read-only")
+        raises(function() view:foreachindex(function(i) view[i] = 0 end) end, "read-only")
+      end
+      raises(function() x:sort { out = x:broadcast(5) } end, "read-only")
+      raises(function() x:windows(6) end, "larger")
+      raises(function() x:windows(0) end, "at least 1")
+      raises(function() twice:windows(2) end, "2 sizes")
+      exactly({ 1, 2, 30, 4, 5 }, x)
+    end)
+
+    it("are reinterpreted as values with the same bytes", function()
+      local x = pn.array({ { 1.5, -2 }, { 0, 8 } }, { dtype = "f32" }):transpose()
+      for dtype, rows in pairs { u8 = 8, i32 = 2, f64 = 1, c64 = 1, f16 = 4 } do
+        local y = x:reinterpret(dtype)
+        assert.same({ { rows, 2 }, x:tobytes() }, { y:shape(), y:tobytes() })
+        exactly(x:totable(), y:reinterpret "f32")
+      end
+      exactly({ false, true }, pn.array({ 0, 7 }, { dtype = "u8" }):reinterpret "bool")
+      raises(function() x:view(1, { 1, 1 }):reinterpret "f64" end, "4 bytes")
+    end)
+
     it("refuse a malformed slice", function()
       local x = counting { 6 }
       for _, slice in ipairs { { 0, 2 }, { 1, 7 }, { -7, 2 }, { 1, 2, 4 }, { 1, 2, step = 0 }, { 1, 2, by = 1 }, 7 } do

@@ -1,4 +1,5 @@
-/* Compiles CUDA kernels with the real NVRTC, which needs no GPU: nvrtc FILE... */
+/* Compiles CUDA kernels with the real NVRTC, which needs no GPU: nvrtc FILE...
+   The machine code goes to FILE.cubin. */
 #include <nvrtc.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,12 +25,25 @@ static void print_log(nvrtcProgram program) {
   free(log);
 }
 
+static nvrtcResult save_cubin(nvrtcProgram program, const char *name) {
+  char path[4096];
+  size_t size = 0;
+  snprintf(path, sizeof path, "%s.cubin", name);
+  char *cubin = nvrtcGetCUBINSize(program, &size) == NVRTC_SUCCESS ? malloc(size) : NULL;
+  FILE *file = cubin && nvrtcGetCUBIN(program, cubin) == NVRTC_SUCCESS ? fopen(path, "wb") : NULL;
+  bool ok = file && fwrite(cubin, 1, size, file) == size;
+  if (file && fclose(file) != 0) ok = false;
+  free(cubin);
+  return ok ? NVRTC_SUCCESS : NVRTC_ERROR_INTERNAL_ERROR;
+}
+
 static nvrtcResult compile(const char *text, const char *name) {
   nvrtcProgram program;
   nvrtcResult status = nvrtcCreateProgram(&program, text, name, 0, NULL, NULL);
   if (status != NVRTC_SUCCESS) return status;
   status = nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
   if (status != NVRTC_SUCCESS) print_log(program);
+  else status = save_cubin(program, name);
   nvrtcDestroyProgram(&program);
   return status;
 }

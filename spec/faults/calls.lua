@@ -1,9 +1,9 @@
--- The calls that are made to fail. trial.lua makes the variables that they name. The first few are
--- `brief`: they are the ones tried where kernels are slow to compile.
+-- The calls that are made to fail. trial.lua makes the variables that they name. A group is a first call, and a
+-- last if there is one: the `brief` are tried where kernels are slow to compile, and the `long` have many steps.
 return {
-  brief = 5,
+  brief = { 1, 5 }, usual = { 1, 68 }, long = { 69 }, programs = { 104 },
   "x:assign(x + 1)",
-  "return x:sum()",
+  "return x:sum(), x:map(function(v) return v * v end):sum()",
   "return x[3], x:totable(), pn.array { 1, 2 }",
   "t[2] = { 7, 0.5 }",
   "return pn.profile(function() return (x + 1):sum() end).launches > 0",
@@ -65,4 +65,67 @@ return {
   "assert(m[{ {}, 1 }]:save(path '.txt', { names = { 'a b' } })) "
     .. "return (assert(pn.load(path '.txt', { categories = { 'a b' }, names = true })))",
   "assert(m:astype 'u8':save(path '.png')) return assert(pn.load(path '.png'))",
+  "assert(m:astype 'u8':save(path '.jpg')) return assert(pn.load(path '.jpg'))",
+  "assert(m:save(path '.csv.gz')) return assert(pn.load(path '.csv.gz'))",
+  "assert(m:astype 'f32':save(path '.wav', { rate = 8000 })) return (assert(pn.load(path '.wav')))",
+  "assert(pn.save({ t = pn.zip { a = m } }, path '.npz')) return assert(pn.load(path '.npz')).t:field 'a'",
+  "assert(pn.save({ m = m }, path '.h5')) return assert(pn.load(path '.h5')).m",
+  "assert(pn.save({ m = m }, path '.safetensors')) return assert(pn.load(path '.safetensors', { mmap = true })).m",
+
+  -- Files and bundles
+  "assert((m / 32):save(path '.flac', { rate = 8000 })) return (assert(pn.load(path '.flac')))",
+  "assert(m:astype 'u16':save(path '.png')) return assert(pn.load(path '.png'))",
+  "assert(big:save(path '.npy')) return assert(pn.load(path '.npy')), assert(pn.load(path '.npy', { mmap = true }))",
+  "assert(pn.save({ ['g/t'] = pn.zip { re = m, b = m } }, path '.h5')) "
+    .. "return assert(pn.load(path '.h5', { name = 'g/t' })):field 'b'",
+  "assert(pn.plot(x, { dates = true, file = path '.svg' })) return pn.calendar(x * 1e6):field 'day'",
+  "local n = pn.mapped(x, math.abs):sum() assert(pn.savekernels(path '.kernels')) "
+    .. "assert(pn.loadkernels(path '.kernels')) return n",
+
+  -- Algebra and transforms
+  "return a:solve(idx), a:inv(), a:det()",
+  "return a:lu()",
+  "return a:cholesky(), a:qr()",
+  "return a:eigh()",
+  "return a:eig { vectors = false }:real(), a:svd()",
+  "return a:lstsq(idx), a:cond()",
+  "return pn.stack { a, a + 1 }:solve(idx)",
+  "a:inv { out = a }",
+  "return a:tosparse():solve(idx)",
+  "return (pn.cg(a, idx))",
+  "return (pn.gmres(a, idx))",
+  "return pn.einsum('ij,jk->ki', a, a), a:kron(idx), pn.matmul(s, s), s:kron(s)",
+  "return x:fft():ifft():real(), m:rfft():irfft(4), x:astype 'f32':fft():imag()",
+  "return big:fft():abs():maximum()",
+  "return (x * pn.im):conj():sum().im, x:astype 'f16':cumsum(), pn.matmul(a * pn.im, a):imag()",
+
+  -- Everyday work
+  "return pn.groupby(x % 3, x, 'mean')",
+  "return pn.groupby(x * 1e9, x, 'median')",
+  "return pn.convolve(x, idx), pn.convolve(x, x)",
+  "return x:windows(40):mean { dims = 1 }, x:pad(2, { mode = 'reflect' }), x:quantile({ 0, 0.5 }, { skipnan = true })",
+  "return x:isin(idx), pn.interp(x, { 0, 30 }, { 1, 2 }), x:diff(), x:trapz()",
+  "return m:cov(), m:softmax(), pn.sample(idx, 5, { seed = 1 }), x:shuffle { seed = 1 }",
+  "return idx:tile(2), idx:repeated(idx), m:circshift(1), m:triu(), s:submatrix({ 1, 2 }, { 2, 3 })",
+  "x:circshift(7, { out = x })",
+  "return x:offset { 0 }[0], x:reinterpret 'u8', idx:broadcast { 3, 2 }",
+
+  -- Functions with lists, objects and recursion
+  "return idx:map(function(v) local u = {} for k = 1, v do u[#u + 1] = -k end table.sort(u) return u[1] end):eval()",
+  "local function f(n) return n < 2 and n or f(n - 1) + f(n - 2) end idx:map(f, { out = idx })",
+  "local tree = { v = 1, next = { v = 2, next = { v = 3 } } } "
+    .. "return idx:map(function(v) local p = tree for _ = 2, v do p = p.next end return p.v end):eval()",
+  "return idx:map(function(v) return #tostring(v) end, { translate = false })",
+
+  -- Under auto this is compiled in the background, while it is interpreted.
+  "pn.configure { jit = 'auto', cache_dir = '' } return pn.range(3e5):map(math.sin):maximum()",
+
+  -- Programs. One that raises keeps what it has written, as its function would.
+  "return pn.compile(function(u) local n = 0 for k = 1, 3 do n = n + u[k] end return n, { n, u[4] } end)(plain)",
+  "local n = 0 pn.compile(function(u) for k = 5, 9 do u[k] = { k } end n = 9 end)(plain) return n -- in part",
+  "return pn.compile(function(v) local function f(n) return n < 2 and { n } or { f(n - 1)[1] + v } end "
+    .. "return f(9), (function() return v end)() end)(2)",
+  "return pn.compile(function(v) return (v * 2.5):sum(), v:sort()[2], v:map(function(e) return e + 1 end) end)(x)",
+  "pn.compile(function(v) for k = 1, 3 do v[k] = k end v[{ { 4, 5 } }] = 0 end)(x) -- in part, while a value reads it",
+  "return pn.compile(function(v) for _ = 1, 40 do v = v:reverse() + 1 end return v end)(idx)",
 }

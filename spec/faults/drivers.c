@@ -26,7 +26,8 @@ enum { GIVES = -1, PLAIN, TAKES, WAIT };
   X(cuModuleGetFunction, PLAIN, 0) X(cuFuncGetAttribute, PLAIN, 0) X(cuLaunchKernel, PLAIN, 0) \
   X(cuOccupancyMaxPotentialBlockSize, PLAIN, 0) X(nvrtcCreateProgram, TAKES, 0) \
   X(nvrtcDestroyProgram, GIVES, 0) X(nvrtcCompileProgram, PLAIN, 0) X(nvrtcGetCUBIN, PLAIN, 0) \
-  X(nvrtcGetCUBINSize, PLAIN, 0) \
+  X(nvrtcGetCUBINSize, PLAIN, 0) X(cuMemAllocAsync, TAKES, 0) X(cuMemFreeAsync, GIVES, 0) \
+  X(cuEventSynchronize, WAIT, 0) X(cuCtxSynchronize, WAIT, 0) \
   X(clCreateContext, TAKES, 6) X(clReleaseContext, GIVES, 0) X(clCreateCommandQueue, TAKES, 4) \
   X(clReleaseCommandQueue, GIVES, 0) X(clFlush, WAIT, 0) X(clFinish, WAIT, 0) \
   X(clCreateBuffer, TAKES, 5) X(clReleaseMemObject, GIVES, 0) X(clEnqueueWriteBuffer, PLAIN, 0) \

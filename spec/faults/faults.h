@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 /* KILL is due wherever SYSTEM is, and DEVICE wherever DRIVER is, but as a want of memory. */
-typedef enum Kind { HOST, LUA, SYSTEM, KILL, DEVICE, DRIVER } Kind;
+typedef enum Kind { HOST, LUA, SYSTEM, KILL, DEVICE, DRIVER, INTERRUPT } Kind;
 
 /* Counts a call of this kind, and tells whether it must fail. */
 bool faults_due(Kind kind);

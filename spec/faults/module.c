@@ -19,12 +19,17 @@ static struct {
   Kind kind;
   lua_Integer first, last;
   atomic_long calls;
+  perilune_Engine *engine; /* to interrupt */
 } plan;
 
+/* An interrupt comes at an allocation or a system call, which itself succeeds. */
 bool faults_due(Kind kind) {
-  if (kind != plan.kind || !plan.last) return false;
+  bool interrupts = plan.kind == INTERRUPT && kind != KILL;
+  if ((kind != plan.kind && !interrupts) || !plan.last) return false;
   long call = ++plan.calls;
-  return call >= plan.first && call <= plan.last;
+  bool due = call >= plan.first && call <= plan.last;
+  if (due && interrupts) perilune_interrupt(plan.engine);
+  return due && !interrupts;
 }
 
 static lua_Alloc plain_allocator;
@@ -36,14 +41,18 @@ static void *allocate(void *data, void *block, size_t old, size_t n) {
 
 /* try(kind, first, last, f) gives whether any call failed, then what pcall(f) gives. */
 static int try(lua_State *L) {
-  static const char *const kinds[] = {"host", "lua", "system", "kill", "device", "driver", NULL};
+  static const char *const kinds[] = {"host",   "lua",    "system",    "kill",
+                                      "device", "driver", "interrupt", NULL};
   plan.kind = (Kind)luaL_checkoption(L, 1, NULL, kinds);
+  plan.engine = plan.kind == INTERRUPT ? perilune_engine(L) : NULL;
+  if (plan.kind == INTERRUPT && !plan.engine) return luaL_error(L, "perilune is not open");
   plan.first = luaL_checkinteger(L, 2);
   plan.last = luaL_checkinteger(L, 3);
   plan.calls = 0;
   lua_settop(L, 4);
   bool ok = lua_pcall(L, 0, LUA_MULTRET, 0) == LUA_OK;
   plan.last = 0;
+  if (plan.engine) perilune_cancel_interrupt(plan.engine);
   lua_pushboolean(L, plan.calls >= plan.first);
   lua_replace(L, 2);
   lua_pushboolean(L, ok);

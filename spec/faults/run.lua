@@ -1,9 +1,10 @@
--- Fails each step of each call in turn: lua5.4 spec/faults/run.lua FOLDER brief|all|NUMBER KIND...
--- The kinds are host, lua, system, device and driver. It runs on $PERILUNE_DEVICE under $PERILUNE_JIT.
+-- Fails each step of each call in turn: lua5.4 spec/faults/run.lua FOLDER all|GROUP|NUMBER KIND...
+-- The kinds are host, lua, system, device, driver and interrupt. It runs on $PERILUNE_DEVICE under $PERILUNE_JIT.
+-- With $STRIDE, each step that fails is up to so many after the last, at random.
 local faults = require "faults"
 local calls = require "spec.faults.calls"
 
-local folder, scope = arg[1], arg[2]
+local folder, scope, stride = arg[1], arg[2], tonumber(os.getenv "STRIDE" or 1)
 local trial = string.dump(assert(loadfile "spec/faults/trial.lua"))
 
 -- What a message must hold, for each kind.
@@ -11,6 +12,7 @@ local CAUSES = {
   host = { "memory" },
   lua = { "memory" },
   device = { "memory" },
+  interrupt = { "interrupted" },
   driver = { "cuda", "CUDA", "opencl", "NVRTC" },
   system = { "Read-only", "open files", "memory", "No space", "quota", "Input/output", "unavailable", "cannot load" },
 }
@@ -25,7 +27,9 @@ end
 local function judge(kind, right, ran, struck, message, between, results, after)
   if not ran then return "the next call failed: " .. struck end
   if message and not names_cause(kind, message) then return "an unclear error: " .. message end
-  if message and between ~= right.before then return "an array changed, though it raised " .. message end
+  if message and between ~= right.before and not right.in_part then
+    return "an array changed, though it raised " .. message
+  end
   if results ~= right.results then return "the results are " .. results:sub(1, 200) end
   if after ~= right.after then return "the arrays end as " .. after:sub(1, 200) end
   if faults.held() ~= right.held then return ("a leak: %s, not %s"):format(faults.held(), right.held) end
@@ -33,7 +37,7 @@ end
 
 local function learn(source)
   local _, before, results, after = assert(faults.run(trial, source, folder))
-  return { before = before, results = results, after = after, held = faults.held() }
+  return { before = before, results = results, after = after, held = faults.held(), in_part = source:find "in part" }
 end
 
 local injected, raised, wrong = 0, 0, 0
@@ -41,7 +45,9 @@ local injected, raised, wrong = 0, 0, 0
 -- The fault comes at step n alone, or lasts from there on.
 local function sweep(source, kind, lasting)
   local right = learn(source)
-  for n = 1, math.huge do
+  local n = 0
+  repeat
+    n = n + math.random(stride)
     local lost = faults.lost()
     local ran, struck, message, between, results, after =
       faults.run(trial, source, folder, kind, n, lasting and math.maxinteger or n)
@@ -51,15 +57,16 @@ local function sweep(source, kind, lasting)
       wrong = wrong + 1
       return print(("%s\n  %s fault %s step %d: %s"):format(source, kind, lasting and "from" or "at", n, complaint))
     end
-    if not struck then return end
-    injected, raised = injected + 1, raised + (message and 1 or 0)
-  end
+    injected, raised = injected + (struck and 1 or 0), raised + (message and 1 or 0)
+  until not struck
 end
 
-for k = tonumber(scope) or 1, tonumber(scope) or scope == "all" and #calls or calls.brief do
+math.randomseed(1)
+local group = calls[scope] or scope == "all" and { 1 } or { tonumber(scope), tonumber(scope) }
+for k = group[1], group[2] or #calls do
   for _, kind in ipairs { table.unpack(arg, 3) } do
-    sweep(calls[k], kind, false)
-    sweep(calls[k], kind, true)
+    if kind ~= "interrupt" or not calls[k]:find "require" then sweep(calls[k], kind, false) end
+    if kind ~= "interrupt" then sweep(calls[k], kind, true) end
   end
 end
 print(("%d faults injected, %d raised, %d mishandled"):format(injected, raised, wrong))

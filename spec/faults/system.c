@@ -55,6 +55,22 @@ WRAP(ssize_t, write, int fd, const void *bytes, size_t n) {
   return fails(ENOSPC) ? -1 : __real_write(fd, bytes, n);
 }
 
+WRAP(ssize_t, pread, int fd, void *bytes, size_t n, off_t at) {
+  return fails(EIO) ? -1 : __real_pread(fd, bytes, n, at);
+}
+
+WRAP(int, posix_fallocate, int fd, off_t at, off_t n) {
+  return fails(ENOSPC) ? ENOSPC : __real_posix_fallocate(fd, at, n);
+}
+
+WRAP(int, ftruncate, int fd, off_t n) { return fails(EIO) ? -1 : __real_ftruncate(fd, n); }
+
+WRAP(FILE *, fopencookie, void *cookie, const char *mode, cookie_io_functions_t functions) {
+  return fails(ENOMEM) ? NULL : __real_fopencookie(cookie, mode, functions);
+}
+
+WRAP(pid_t, fork, void) { return fails(EAGAIN) ? -1 : __real_fork(); }
+
 WRAP(int, rename, const char *from, const char *to) {
   return fails(EIO) ? -1 : __real_rename(from, to);
 }

@@ -20,6 +20,8 @@ local MAKERS = {
   m = function() return pn.array(numbers(16), { shape = { 4, 4 } }) end,
   t = function() return pn.array({ { 3, 1.5 }, { 1, 2.5 }, { 2, 0.0 } }, { dtype = { "i64", "f64" } }) end,
   s = function() return pn.sparse({ 1, 2, 4 }, { 3, 2, 1 }, { 5, 0, 7 }, { shape = { 4, 4 } }) end,
+  a = function() return pn.array { { 4, 1, 0 }, { 1, 3, 1 }, { 0, 1, 2.5 } } end,
+  plain = function() return { 3, 1, 2, { 4.5, 6 } } end,
   idx = function() return pn.array { 3, 1, 2 } end,
   -- Enough for several threads, or for several blocks.
   big = function() return (pn.range(pn.use() == "cpu" and 270000 or 3000) * 37 % 1009):eval() end,
@@ -36,7 +38,9 @@ for name in source:gmatch "%a+" do
 end
 
 local function show(v)
-  if type(v) == "userdata" then v = #v > 1000 and { v:dot(pn.eachindex(v)) } or v:totable { flat = true } end
+  if type(v) == "userdata" and (not pn or pn.isarray(v)) then
+    v = #v > 1000 and { v:dot(pn.eachindex(v)) } or v:totable { flat = true }
+  end
   if type(v) ~= "table" then return tostring(v) end
   local fields = {}
   for k, field in ipairs(v) do fields[k] = show(field) end

@@ -4,6 +4,7 @@
 */
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "device/device.h"
@@ -44,5 +45,5 @@ void *__wrap_arena_alloc(Arena *a, size_t bytes) {
   void *block = lua_newuserdatauv(a->L, bytes, 0);
   lua_rawsetp(a->L, a->anchor, block);
   a->total += bytes;
-  return block;
+  return memset(block, 0, bytes);
 }

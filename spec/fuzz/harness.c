@@ -32,3 +32,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   check(lua_pcall(L, 1, 0, 0));
   return 0;
 }
+
+/* libsndfile loses this when the headers of a Vorbis stream are damaged. */
+const char *__lsan_default_suppressions(void) { /* NOLINT(bugprone-reserved-identifier) */
+  return "leak:vorbis_info_init\n";
+}
+
+const char *__lsan_default_options(void) { /* NOLINT(bugprone-reserved-identifier) */
+  return "print_suppressions=0";
+}

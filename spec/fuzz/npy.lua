@@ -14,7 +14,14 @@ common.seed {
   npy(1, "'>u4'", "False", "", 4),
   npy(1, "'>f8'", "False", "0, 4611686018427387904", 0),
   npy(1, "[('x', '<c16')]", "False", "1, 1, 1, 1, 1, 1, 1, 1", 16),
+  npy(1, "[(('t', 'a\\xfc'), '>i2', (2, 1)), ('', '|V2'), ('b', [('c', '|b1'), ('d', '<f2')])]", "False", "2, 2", 36),
 }
+
+local function same(x, y)
+  local dtype = x:dtype()
+  if type(dtype) == "string" then return common.same_bits(x, y) end
+  for key in pairs(dtype) do same(x:field(key), y:field(key)) end
+end
 
 return function(bytes)
   local x = common.load("in.npy", bytes)
@@ -22,5 +29,5 @@ return function(bytes)
   assert(#x <= #bytes, "there are more elements than bytes")
   local path = common.fresh "out.npy"
   assert(x:save(path))
-  common.same_bits(x, assert(pn.load(path)))
+  same(x, assert(pn.load(path)))
 end

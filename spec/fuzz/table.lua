@@ -10,6 +10,7 @@ local OPTIONS = {
   { header = true }, { header = false }, { header = 2 }, { footer = 1 }, { footer = 0 },
   { columns = { 2, 1, 2 } }, { columns = { "a", "B" } }, { categories = { 1 } },
   { categories = { "a" }, dtype = "u8" }, { dtype = "i64" }, { dtype = "f32" }, { dtype = "bool" },
+  { dates = true }, { dates = { 1 }, dayfirst = true }, { missing = { "x", -1 } },
 }
 
 local SAVES = { {}, { delimiter = ";" }, { decimal = "," }, { delimiter = "|" } }
@@ -21,8 +22,10 @@ local seeds = {
   '"a"\t"b"\n"1"\t$12\t5 kg\n"2"\t#N/A\t7 kg\n',
   ",2020,2021\n'=x,1,0\ny,18446744073709551615,0.1234567890123456789\n",
   "\xff\xfe" .. ("a|b\n1|2\n"):gsub(".", "%0\0"),
+  "a,b,c\n#1 x,5%,?\ny,-6 %,9007199254740993\n",
 }
 for k, text in ipairs(seeds) do seeds[k] = string.char(k, 0) .. text end
+seeds[#seeds + 1] = "\0\17a;b\n2024-03-09T14:05:30.25+01:00;19/3/2024\nMarch 9, 2024 2:05 PM;9 Mar 24\n"
 common.seed(seeds)
 
 local function save_and_load(x, names, extension, options)
@@ -44,6 +47,7 @@ return function(bytes)
   local x, names = common.load("in" .. extension, bytes:sub(3), options)
   if not x then return end
   assert(#names == x:size(2), "the names are not one to a column")
+  names.categories = nil -- labels would not load with no option
   if #x == 0 or table.concat(names):find "\0" then return end
   save_and_load(x, first < 128 and names or nil, extension, SAVES[first // 16 % #SAVES + 1])
 end

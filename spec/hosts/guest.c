@@ -170,6 +170,8 @@ static void signals(const char *how) {
   sigemptyset(&mask);
   sigaddset(&mask, SIGUSR2);
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  struct sigaction term = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK, .sa_mask = mask};
+  sigaction(SIGTERM, &term, NULL);
   lua_State *L = open_state();
   ualarm(1000, 1000);
   run(L, "pn.configure { threads = 2, jit = 'always', cache_dir = '' }\n"
@@ -179,6 +181,9 @@ static void signals(const char *how) {
   ualarm(0, 0);
   for (size_t k = 0; k < sizeof taken / sizeof *taken; k++) expect_handler(taken[k], on_signal);
   expect_handler(SIGCHLD, on_child);
+  sigaction(SIGTERM, NULL, &term);
+  EXPECT((term.sa_flags & (SA_ONSTACK | SA_RESTART)) == SA_ONSTACK &&
+         sigismember(&term.sa_mask, SIGUSR2));
   pthread_sigmask(SIG_SETMASK, NULL, &mask);
   EXPECT(sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGINT));
 }
@@ -264,13 +269,68 @@ static void forked(const char *unused) {
   lua_close(L);
 }
 
+static void refuse_warning(void *data, const char *message, int more) {
+  (void)data;
+  if (!more) give_up(message, 0);
+}
+
+static const char start_compiling[] =
+    "pn.configure { jit = 'auto', cache_dir = '' }\n"
+    "function frame() return pn.range(50000):sin():maximum() end\n"
+    "first = frame()\n"
+    "repeat until pn.profile(frame).compiles > 0";
+
+/* The child compiles for itself, and its closing must not end the parent's compiler. */
+static void fork_compiling(const char *unused) {
+  int status;
+  (void)unused;
+  lua_State *L = open_state();
+  run(L, start_compiling);
+  pid_t child = fork();
+  if (child == 0) {
+    run(L, "repeat until pn.profile(frame).compiles > 0 assert(frame() == first)");
+    lua_close(L);
+    _exit(0);
+  }
+  EXPECT(waitpid(child, &status, 0) == child && status == 0);
+  lua_setwarnf(L, refuse_warning, NULL);
+  run(L, "assert(pn.range(2e8):sin():maximum() >= first and frame() == first)");
+  lua_close(L);
+  EXPECT(waitpid(-1, &status, WNOHANG) == -1);
+}
+
+/* Scripts make the bundle in one state. In the next, only the host may load it. */
+static void bundled(const char *unused) {
+  static char bytes[1 << 20];
+  const char *sum = "assert(pn.range(3e8):map(function(v) return v * v & 1 end):sum() == 1.5e8)";
+  (void)unused;
+  lua_State *L = open_state();
+  run(L, sum);
+  run(L, "assert(pn.savekernels 'bundle')");
+  lua_close(L);
+  FILE *file = fopen("bundle", "rb");
+  EXPECT(file);
+  size_t size = fread(bytes, 1, sizeof bytes, file);
+  fclose(file);
+  L = open_state();
+  check(L, perilune_limit(L, PERILUNE_FILES, 0));
+  check(L, perilune_limit(L, PERILUNE_COMPILER, 0));
+  run(L, "assert(not pn.loadkernels 'bundle' and not pn.savekernels 'other')");
+  EXPECT(perilune_load_kernels(L, bytes, size - 1) != LUA_OK);
+  check(L, perilune_load_kernels(L, bytes, size));
+  lua_setwarnf(L, refuse_warning, NULL);
+  run(L, sum);
+  lua_close(L);
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(const char *argument);
   } cases[] = {{"threads", threads}, {"cycles", cycles},    {"sandbox", sandbox},
                {"signals", signals}, {"float", float_mode}, {"locale", locale},
-               {"folder", folder},   {"fork", forked}};
+               {"folder", folder},   {"fork", forked},      {"fork_compiling", fork_compiling},
+               {"bundle", bundled}};
   for (size_t k = 0; argc > 1 && k < sizeof cases / sizeof *cases; k++)
     if (strcmp(argv[1], cases[k].name) == 0) return cases[k].run(argv[2]), 0;
   give_up("unknown case", __LINE__);

@@ -3,12 +3,12 @@
 ** are integers. A call that fails raises the message that it was given.
 */
 #include <dlfcn.h>
-#include <dlpack/dlpack.h>
 #include <lauxlib.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/dlpack.h"
 #include "device/cuda_api.h"
 #include "perilune.h"
 
@@ -85,6 +85,17 @@ static int poke(lua_State *L) {
   void *to = address_at(L, 1);
   if (enter_cuda(L, 3)) leave_cuda(L, cu.cuMemcpyHtoDAsync_v2((uintptr_t)to, bytes, n, stream));
   else memcpy(to, bytes, n);
+  return 0;
+}
+
+/* The same on CUDA, but it only queues the copy. */
+static int queue_poke(lua_State *L) {
+  size_t n;
+  const char *bytes = luaL_checklstring(L, 2, &n);
+  if (!enter_cuda(L, 3)) return poke(L);
+  unsigned status = cu.cuMemcpyHtoDAsync_v2((uintptr_t)address_at(L, 1), bytes, n, stream);
+  cu.cuCtxPopCurrent_v2(&(CUcontext){NULL});
+  check_cuda(L, status);
   return 0;
 }
 
@@ -272,10 +283,41 @@ static int to_dlpack(lua_State *L) {
   return push_address(L, tensor);
 }
 
+static void delete_versioned(DLManagedTensorVersioned *tensor) {
+  count_deletion(tensor->manager_ctx);
+  free(tensor);
+}
+
+/* Takes a tensor, a major version and flags. It deletes a tensor that is refused. */
+static int from_versioned(lua_State *L) {
+  DLManagedTensor *plain = address_at(L, 1);
+  DLManagedTensorVersioned *t = malloc(sizeof *t);
+  *t = (DLManagedTensorVersioned){{(uint32_t)lua_tointeger(L, 2), 3},
+                                  plain,
+                                  delete_versioned,
+                                  (uint64_t)lua_tointeger(L, 3),
+                                  plain->dl_tensor};
+  int status = perilune_from_dlpack_versioned(L, t);
+  if (status != LUA_OK) t->deleter(t);
+  check(L, status);
+  return 1;
+}
+
+/* Exports an array and imports it again. Gives that, and the tensor's version, flags and data. */
+static int through_versioned(lua_State *L) {
+  DLManagedTensorVersioned *t;
+  check(L, perilune_to_dlpack_versioned(L, 1, &t));
+  check(L, perilune_from_dlpack_versioned(L, t));
+  lua_pushinteger(L, t->version.major);
+  lua_pushinteger(L, (lua_Integer)t->flags);
+  return 3 + push_address(L, t->dl_tensor.data);
+}
+
 static int limit(lua_State *L) {
-  static const char *const names[] = {"memory", "threads", "files", "compiler", "unknown", NULL};
-  static const int codes[] = {PERILUNE_MEMORY, PERILUNE_THREADS, PERILUNE_FILES, PERILUNE_COMPILER,
-                              99};
+  static const char *const names[] = {"memory",  "threads", "files", "compiler",
+                                      "devices", "unknown", NULL};
+  static const int codes[] = {PERILUNE_MEMORY,   PERILUNE_THREADS, PERILUNE_FILES,
+                              PERILUNE_COMPILER, PERILUNE_DEVICES, 99};
   check(L, perilune_limit(L, codes[luaL_checkoption(L, 1, NULL, names)], luaL_checkinteger(L, 2)));
   return 0;
 }
@@ -284,6 +326,7 @@ int luaopen_host(lua_State *L) {
   static const luaL_Reg functions[] = {{"allocate", allocate},
                                        {"free", deallocate},
                                        {"poke", poke},
+                                       {"queue_poke", queue_poke},
                                        {"peek", peek},
                                        {"lend", lend},
                                        {"revoke", revoke_loans},
@@ -295,6 +338,8 @@ int luaopen_host(lua_State *L) {
                                        {"deletions", count_deletions},
                                        {"from_dlpack", from_dlpack},
                                        {"to_dlpack", to_dlpack},
+                                       {"from_versioned", from_versioned},
+                                       {"through_versioned", through_versioned},
                                        {"limit", limit},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -1,5 +1,5 @@
 -- The limits of docs/limits.md. `try(n)` must work for n = `most`, and be refused with `says` for each
--- n of `past`. `row` is where the manual states it.
+-- n of `past`. `row` is where the manual states it, in that page or in `page`.
 local pn = require "perilune"
 
 local function list(n, f)
@@ -31,8 +31,19 @@ local function joined(n, form, separator)
   return table.concat(list(n, function(k) return (form:gsub("#", k)) end), separator)
 end
 
-local function run(body, t)
-  return pn.range(2):map(assert(load("local t = ... return function(v) " .. body .. " end"))(t)):sum()
+local function fields(n, v)
+  local t = {}
+  for k = 1, n do t["n" .. k] = v end
+  return t
+end
+
+local function run(body, t, options)
+  return pn.range(2):map(assert(load("local t = ... return function(v) " .. body .. " end"))(t), options):sum()
+end
+
+local function program(text)
+  pn.configure { jit = "always" }
+  return pn.compile(assert(load(text)))
 end
 
 local function chained(n, link)
@@ -46,11 +57,15 @@ local function map_all(operands, f)
   return pn.map(table.unpack(operands))
 end
 
-local function load_file(extension, bytes)
+local function load_file(extension, bytes, options)
   local path = os.getenv "FOLDER" .. "/limit" .. extension
   local file = assert(io.open(path, "wb"))
   file:write(bytes):close()
-  return assert(pn.load(path))
+  return assert(pn.load(path, options))
+end
+
+local function save(x, extension, options)
+  return assert(x:save(os.getenv "FOLDER" .. "/limit" .. extension, options))
 end
 
 local function npy(shape, length)
@@ -112,7 +127,7 @@ return {
   { row = "columns of a table", what = "on loading", most = 1 << 14, past = { (1 << 20) + 1, 1 << 24 }, says = "2^20",
     try = function(n) return load_file(".csv", ("1,"):rep(n - 1) .. "1\n") end },
   { row = "columns of a table", what = "on saving", most = 1 << 20, past = { (1 << 20) + 1, 1 << 40 }, says = "2^20",
-    try = function(n) return assert(pn.range(n):reshape { 1, n }:save(os.getenv "FOLDER" .. "/limit.csv")) end },
+    try = function(n) return save(pn.range(n):reshape { 1, n }, ".csv") end },
   { row = "one row of a table", most = 1 << 22, past = { 65 << 20 }, says = "64 MiB",
     try = function(n) return load_file(".csv", "1," .. ("x"):rep(n)) end },
   { row = "`block`", most = 32768, past = { 32769, 1 << 30 }, says = "32768",
@@ -129,32 +144,67 @@ return {
     try = function(n) return run(("v = v * 3 + 1 "):rep(n) .. "return v") end },
   { row = "bytecode instructions", what = "once inlined", most = 10, past = { 20, 30 }, says = "too large",
     try = function(n) return chained(n, function(f) return function(v) return f(f(v)) + 1 end end) end },
-  { row = "calls within calls", most = 32, past = { 33, 1e5 }, says = "32 deep",
-    try = function(n) return chained(n, function(f) return function(v) return f(v) + 1 end end) end },
+  { row = "calls within calls", most = 100, past = { 101, 1e5 }, says = "100 deep", try = function(n)
+    return chained(n, function(f) return load "local f = ... return function(v) return f(v) + 1 end"(f) end)
+  end },
   { row = "loops within loops", most = 64, past = { 65, 150 }, says = "64 deep",
     try = function(n) return run(("while v < 5 do v = v + 1 "):rep(n) .. ("end "):rep(n) .. "return v") end },
-  { row = "registers and varargs", most = 4, past = { 8, 30 }, says = "1024", try = function(n)
-    local locals = joined(190, "a#", ",")
-    return chained(n, load("local f = ... return function(v) local " .. locals .. " return f(v) + 1 end"))
+  { row = "registers and varargs", most = 20, past = { 24, 90 }, says = "4096", try = function(n)
+    local text = "local f = ... return function(v) local " .. joined(190, "a#", ",") .. " return f(v) + 1 end"
+    return chained(n, function(f) return load(text)(f) end)
   end },
-  { row = "captured numbers", most = 256, past = { 257, 3000 }, says = "256",
-    try = function(n) return run(joined(n, "v = v + t[#]", " ") .. " return v", repeated(n, 1)) end },
+  { row = "captured numbers, apart", most = 256, past = { 257, 3000 }, says = "256",
+    try = function(n) return run(joined(n, "v = v + t.n#", " ") .. " return v", fields(n, 1)) end },
   { row = "captured arrays", most = 64, past = { 65, 1000 }, says = "64",
     try = function(n) return run(joined(n, "v = v + t[#][1]", " ") .. " return v", list(n, pn.range)) end },
-  { row = "captured values of all kinds", most = 1000, past = { 1025, 2000 }, says = "1024",
-    try = function(n) return run(joined(n, "if t[#] then v = v + 1 end", " ") .. " return v", repeated(n, false)) end },
-  { row = "a list indexed at run time", what = "in entries", most = 2, past = { 3, 7 }, says = "list",
-    try = function(n) return run("return t" .. ("[v]"):rep(n), shared(n, 300, 1)) end },
-  { row = "a list indexed at run time", what = "in depth", most = 8, past = { 9, 100 }, says = "list",
-    try = function(n) return run("return t" .. ("[v // v]"):rep(n), nested(n, 1)) end },
-  { row = "local tables", what = "in keys", most = 64, past = { 65, 5000 }, says = "64",
-    try = function(n) return run("return #{ " .. ("v, "):rep(n) .. "}") end },
-  { row = "local tables", what = "in number", most = 4, past = { 5, 60 }, says = "256", try = function(n)
-    return run("local u = { " .. ("{" .. ("{}, "):rep(60) .. "}, "):rep(n) .. "} if v > 1 then v = 0 end return #u")
+  { row = "captured values of all kinds", most = 4000, past = { 4097, 5000 }, says = "4096",
+    try = function(n) return run(joined(n, "do local _ = t.n# end", " ") .. " return v", fields(n, false)) end },
+  { row = "entries of a local list", what = "by default", most = 1024, past = { 1025, 1 << 40 }, says = "capacity",
+    try = function(n) return run("local u = {} for k = 1, t do u[k] = v end return #u", n) end },
+  { row = "entries of a local list", what = "at most", most = 1 << 18, past = { (1 << 18) + 1, 1 << 40 },
+    says = "262144",
+    try = function(n) return run("local u = {} for k = 1, t do u[k] = v end return #u", n, { capacity = n }) end },
+  { row = "an element's lists and objects", most = 1e3, past = { 1e5, 1e15 }, says = "capacity",
+    try = function(n) return run("local u for _ = 1, t do u = { v = v, next = u } end return u.v", n) end },
+  { row = "recursion | 100", most = 99, past = { 102, 1 << 40 }, says = "100 calls", try = function(n)
+    return run("local function f(k) return k > 0 and f(k - 1) + v or 0 end return f(t)", n)
   end },
-  { row = "local tables", what = "in depth", most = 16, past = { 18, 90 }, says = "16 deep", try = function(n)
-    return run("local u = " .. ("{"):rep(n) .. "v" .. ("}"):rep(n) .. " if v > 1 then v = 0 end return #u")
+  { row = "values from `table.unpack`", most = 32, past = { 33, 1000 }, says = "32", try = function(n)
+    return run("local u = {} for k = 1, t do u[k] = v end return #{ table.unpack(u) } + select(v, table.unpack(u))", n)
   end },
+  { row = "names in a table", most = 256, past = { 257, 1e5 }, says = "256",
+    try = function(n) return run("for _, e in pairs(t) do v = e and v + 1 end return v", fields(n, true)) end },
+  { row = "functions, arrays or names", most = 127, past = { 129, 1000 }, says = "128", try = function(n)
+    return run("return t[v](v)", list(n, function(k) return load("return ... + " .. k) end))
+  end },
+  { row = "entries of lists, and objects", most = 1e5, past = { 4e6, 1e15 }, says = "memory", try = function(n)
+    pn.configure { memory_limit = 32 << 20 }
+    return program "local u = {} for k = 1, ... do u[#u + 1] = k end return #u"(n)
+  end },
+  { row = "recursion | 524,288", most = 5e5, past = { 6e5, 1e15 }, says = "stack overflow", try = function(n)
+    return program "local function f(k) return k > 0 and f(k - 1) + 1 or 0 end return f(...)"(n)
+  end },
+  { row = "captured numbers and arrays", most = 1000, past = { 1100, 3000 }, says = "captures", try = function(n)
+    return pn.explain(program("local t, v = ... " .. joined(n, "v = v + t.n#", " ") .. " return v"), fields(n, 0.5), 1)
+  end },
+  { row = "operands of `einsum`", most = 32, past = { 33, 1e5 }, says = "32",
+    try = function(n) return pn.einsum(joined(n, "i", ",") .. "->", table.unpack(repeated(n, pn.range(2)))) end },
+  { row = "`.safetensors`", most = 2, past = { 100000001, 1 << 62 }, says = "100 MB",
+    try = function(n) return load_file(".safetensors", string.pack("<i8", n) .. "{}") end },
+  { row = "images", what = "in a PNG", most = 1e6, past = { 1e6 + 1, 1 << 40 }, says = "1000000",
+    try = function(n) return save(pn.range(n):reshape { 1, n }:astype "u8", ".png") end },
+  { row = "images", what = "in a JPEG", most = 65500, past = { 65501, 1 << 40 }, says = "65500",
+    try = function(n) return save(pn.range(n):reshape { 1, n }:astype "u8", ".jpg") end },
+  { row = "saved sound", what = "in channels", most = 1024, past = { 1025, 1 << 40 }, says = "1024",
+    try = function(n) return save(pn.range(n):reshape { 1, n } / n, ".wav", { rate = 8000 }) end },
+  { row = "saved sound", what = "in its rate", most = 655350, past = { 655351, 1 << 30 }, says = "655350",
+    try = function(n) return save(pn.zeros(2), ".flac", { rate = n }) end },
+  { row = "option `missing`", most = 100, past = { 101, 1e6 }, says = "100",
+    try = function(n) return load_file(".csv", "1,2\n", { missing = repeated(n, "x") }) end },
+  { page = "algebra", row = "one dense matrix", most = 10, past = { 46341, 1 << 30 }, says = "too large",
+    try = function(n) return pn.eye(n):lu() end },
+  { page = "algebra", row = "`eigh` and `svd`", most = 10, past = { 19000, 46000 }, says = "workspace",
+    try = function(n) return pn.eye(n):svd() end },
   { row = "CPU threads", most = 1024, past = { 1025, 1 << 40 }, says = "1024",
     try = function(n) return pn.configure { threads = n } end },
   { row = "one array", most = 1 << 20, past = { 1 << 42, 1 << 50, 1 << 62 }, says = "out of memory",

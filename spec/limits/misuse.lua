@@ -10,6 +10,8 @@ local VALUES = {
   "{ { math.maxinteger - 1, math.maxinteger } }", "{ 0, math.maxinteger >> 1 }", "cycle", "trap", "io.stdout",
   "math.abs", "math.max", "print", "function(v) return v end", "function(a, b) return a < b end",
   "function(a, b) return b, a end", "function() end", "function(v) return v // 0 end",
+  "pn.im", "'c64'", "'f16'", "'mean'", "'ij,jk->ik'", "'ii->'", "'i,i->i'", "{ a = 1, b = { false } }",
+  "function(v) local u = { v } u[#u + 1] = v return u[2] end", "pn.compile(function(v) return v end)",
 }
 
 local ARRAYS = {
@@ -23,15 +25,28 @@ local ARRAYS = {
   "pn.sparse({}, {}, 1.5, { shape = { 0, 3 }, format = 'csc' })", "pn.sparse({}, {}, 1, { shape = { 0, 1 << 61 } })",
   "pn.sparse({ 1 }, { 2 }, 1, { shape = { 3, 3 }, format = 'bsr', block = 3 })", "freed",
   "pn.sparse({ 1, 5 }, { 2, 1 }, 1.5, { shape = { 3, 2, 2 } })",
+  "pn.array { { 2, 1, 0 }, { 1, 3, 1 }, { 0, 1, 4.5 } }", "pn.array { 1, pn.im, 0 / 0 }", "pn.eye(3) * pn.im",
+  "pn.array({ 1, 2, 65504 }, { dtype = 'f16' })", "pn.ones({ 3, 3, 2 }, { dtype = 'bf16' })", "pn.ones { 3, 3, 0 }",
+  "pn.array { 3, 1, 2 }:offset { -1 }", "pn.range(5):copy():windows(3)", "pn.array { 1.5 }:broadcast { 3, 3 }",
+  "pn.eye(3):tosparse()", "pn.zeros { 0, 0 }",
 }
 
 local OPTIONS = {
   "dims", "dims", "dims", "out", "out", "init", "dtype", "shape", "rev", "by", "lt", "exclusive", "associative",
   "block_size", "switch_below", "block", "p", "seed", "linear", "counts", "flat", "precision", "rtol", "format",
+  "skipnan", "weights", "mode", "boundary", "value", "step", "kind", "vectors", "maxiter", "restart", "x0", "atol",
+  "precondition", "capacity", "fastmath", "translate", "corrected", "inverse", "dates", "errors", "extent",
 }
 
 -- These are about the process, or may take as long as their arguments say.
-local SPARED = { configure = true, use = true, bench = true, tune = true, save = true, foreach = true }
+local SPARED = {
+  configure = true, use = true, bench = true, tune = true, save = true, savekernels = true, foreach = true,
+}
+
+local LIKELY = {
+  dims = { 1, 2, 3 }, format = { "'csc'", "'coo'", "'vector'" }, mode = { "'same'", "'valid'", "'wrap'", "'edge'" },
+  boundary = { "'reflect'", "'wrap'" }, kind = { "'positive'", "'upper'" }, skipnan = { "true" },
+}
 
 local FORMS = { "(%s)[%s]", "local x = %s x[%s] = %s", "(%s)(%s, %s)", "tostring(%s)", "-(%s)", "~(%s)", "#(%s)" }
 for operator in ("+ - * / // %% ^ & | ~ << >> < .."):gmatch "%S+" do
@@ -53,8 +68,9 @@ local function value(arrays) return pick(math.random(10) <= arrays and ARRAYS or
 
 local function option()
   local name = pick(OPTIONS)
-  local likely = name == "dims" and { 1, 2, 3 } or name == "format" and { "'csc'", "'coo'", "'vector'" }
-  return name .. " = " .. (likely and math.random(4) > 1 and pick(likely) or value(name == "out" and 9 or 1))
+  local likely = LIKELY[name]
+  local arrays = (name == "out" or name == "weights" or name == "x0") and 9 or 1
+  return name .. " = " .. (likely and math.random(4) > 1 and pick(likely) or value(arrays))
 end
 
 local function statement()
@@ -68,6 +84,21 @@ local function statement()
   return ("return pn.%s(%s)"):format(pick(names), table.concat(arguments, ", "))
 end
 
+-- Half of a program's operands come as arguments. With no compiler it is only translated, by `explain`.
+local function as_program(source)
+  local operands = {}
+  for _, operand in ipairs(ARRAYS) do
+    local first, last = source:find(operand, 1, true)
+    if first and math.random(2) == 1 then
+      operands[#operands + 1] = operand
+      source = ("%sa%d%s"):format(source:sub(1, first - 1), #operands, source:sub(last + 1))
+    end
+  end
+  local form = pn.configure().jit == "never" and "return pn.explain(%s, %s)" or "return (%s)(%s)"
+  operands[#operands + 1] = "nil"
+  return form:format("pn.compile(function(a1, a2, a3, a4) " .. source .. " end)", table.concat(operands, ", "))
+end
+
 local function use(x)
   if pn.isarray(x) then return tostring(x), #x < 1000 and x:totable { flat = true } end
 end
@@ -77,6 +108,7 @@ math.randomseed(tonumber(arg[2] or 1))
 local count, worked = tonumber(arg[1]), 0
 for _ = 1, count do
   local source = statement()
+  if math.random(8) == 1 then source = as_program(source) end
   if os.getenv "VERBOSE" then io.stderr:write(source, "\n") end
   local ok, result = pcall(assert(load(source, "=call", "t", env)))
   if ok and pcall(use, result) then worked = worked + 1 end

@@ -202,6 +202,8 @@ each(function(pn, setting)
       fails("only a .npy", d:save(folder .. "/x.csv"))
       assert(d:save(folder .. "/x.npy"))
       fails("cut short", mpi.load(write("/short.npy", tools.read(folder .. "/x.npy"):sub(1, -2))))
+      assert((d + 1000):astype "i64":save(folder .. "/wide.npy"))
+      fails("does not fit u8", mpi.load(folder .. "/wide.npy", { dtype = "u8" }))
       fails("junk.npy", mpi.load(write("/junk.npy", "1, 2, 3")))
     end)
 

@@ -39,6 +39,9 @@ each(function(pn)
       near(pn.rand(40) + 1e9, function(x) return x:var { corrected = false } end)
       for _, p in ipairs { 0, 1, 3, math.huge } do near(integers(9), function(x) return x:norm { p = p } end) end
       near(pn.full(9, 1e200), function(x) return x:norm() end)
+      near(pn.linspace(1e308, 1.7e308, 9), function(x) return x:mean() / x:std() end)
+      near(pn.range(9) * 1e-200, function(x) return x:std() * 1e200 end)
+      tools.raises(function() mpi.distribute(pn.ones(9)):mean { skipnan = true } end, "mean: ", "no skipnan")
     end)
 
     it("finds indices in the whole array, and the first of equals", function()

@@ -207,7 +207,12 @@ function pn.cat(parts, options)
   for _, x in ipairs(parts) do
     local shape = list(#sizes, function(d) return x.sizes[d] or 1 end)
     local places = arrays.walk(sizes, shape, function(d, j) return d == along and j + offset or j end)
-    for i, place in ipairs(places) do data[place] = convert(x.get(i), t) end
+    for i, place in ipairs(places) do
+      data[place] = convert(x.get(i), t)
+      if x.type ~= t and x.type ~= "bool" and not scalars.is_float(t) then -- it must not wrap
+        assert(data[place] == x.get(i) and (t ~= "u64" or data[place] >= 0))
+      end
+    end
     offset = offset + shape[along]
   end
   return arrays.stored(sizes, t, data)

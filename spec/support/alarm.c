@@ -1,5 +1,5 @@
-/* A host for interrupt_spec.lua, as a Lua module: it interrupts from a thread, and logs progress.
- */
+/* A host for interrupt_spec.lua, as a Lua module:
+   it interrupts from a thread, and logs progress. */
 #include <lauxlib.h>
 #include <pthread.h>
 #include <time.h>
@@ -32,8 +32,8 @@ static void *ring(void *none) {
   return none;
 }
 
-/* Interrupts after some seconds of the processors' time, or with a second argument of the wall's.
- */
+/* Interrupts after some seconds of the processors' time,
+   or with a second argument of the wall's. */
 static int after(lua_State *L) {
   timer = lua_toboolean(L, 2) ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
   due = now() + luaL_checknumber(L, 1);
@@ -58,6 +58,12 @@ static int interrupt(lua_State *L) {
 static int cancel(lua_State *L) {
   lua_pushboolean(L, perilune_cancel_interrupt(engine));
   return 1;
+}
+
+static int halt(lua_State *L) {
+  (void)L;
+  perilune_halt(engine);
+  return 0;
 }
 
 static void note(void *data, const char *step, double fraction, double seconds) {
@@ -111,9 +117,11 @@ static int poke(lua_State *L) {
 }
 
 int luaopen_alarm(lua_State *L) {
-  static const luaL_Reg functions[] = {{"after", after},   {"finish", finish}, {"now", interrupt},
-                                       {"cancel", cancel}, {"follow", follow}, {"log", give_log},
-                                       {"borrow", borrow}, {"poke", poke},     {0}};
+  static const luaL_Reg functions[] = {{"after", after},   {"finish", finish},
+                                       {"now", interrupt}, {"cancel", cancel},
+                                       {"follow", follow}, {"log", give_log},
+                                       {"borrow", borrow}, {"poke", poke},
+                                       {"halt", halt},     {0}};
   engine = perilune_engine(L);
   if (!engine) return luaL_error(L, "perilune is not open");
   luaL_newlib(L, functions);

@@ -4,6 +4,8 @@
 local busted = require "busted"
 local pn = require "perilune"
 
+debug.getregistry()["perilune.testing"].verify(true) -- check the IR after every pass
+
 local SETTINGS = {
   { name = "never", device = "cpu", jit = "never", gpu = false },
   { name = "always", device = "cpu", jit = "always", gpu = false },

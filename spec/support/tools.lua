@@ -2,6 +2,7 @@
 
 local assert = require "luassert"
 local busted = require "busted"
+local difference = require("spec.support.snapshot").difference
 
 local tools = {}
 
@@ -11,26 +12,6 @@ tools.build = os.getenv "PERILUNE_BUILD" or "build"
 tools.has_mpi = package.searchpath("perilune_mpi", tools.build .. "/?.so") ~= nil
 
 tools.DTYPES = { "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64" }
-
--- Tells 1 from 1.0 and 0.0 from -0.0, and makes all NaNs equal.
-local function spell(v)
-  if math.type(v) == "float" then return v ~= v and "nan" or ("%.17g (float)"):format(v) end
-  return type(v) == "string" and ("%q"):format(v) or tostring(v)
-end
-
--- Describes one place where two values differ, as tables can be too large to show.
-local function difference(want, got)
-  if type(want) ~= "table" or type(got) ~= "table" then
-    return spell(want) ~= spell(got) and (" is %s, not %s"):format(spell(got), spell(want))
-  end
-  for _, keys in ipairs { want, got } do
-    for key in pairs(keys) do
-      local found = (keys == want or want[key] == nil) and difference(want[key], got[key])
-      if found then return ("[%s]%s"):format(spell(key), found) end
-    end
-  end
-  return false
-end
 
 --- Compares Lua values, or the nested rows of an array, to the bit.
 function tools.exactly(want, got)

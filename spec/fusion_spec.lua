@@ -90,6 +90,18 @@ each(function(pn, setting)
       assert.equal(0, pn.profile(function() return y end).launches)
     end)
 
+    it("weighs an operator by the code that it takes for its operands", function()
+      local function is_stored(y)
+        for _ = 1, 5 do y:sum() end
+        return pn.profile(function() return y end).launches == 0
+      end
+      local x = random(N, 1)
+      assert.is_true(is_stored(pn.complex(x, x):eval():abs():lt(1)))
+      assert.is_true(is_stored(x:gamma()))
+      assert.is_true(is_stored(x ^ 2.3))
+      assert.is_false(is_stored(x ^ 2))
+    end)
+
     it("stores a costly value that the function goes on to read again", function()
       local x = random({ 200, 100 }, 1)
       local e = x:exp()

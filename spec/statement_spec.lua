@@ -122,6 +122,38 @@ each(function(pn, setting)
       assert.is_true(pn.equal(x + 3, pn.compile(fill)(x, layouts(9)[3])))
     end)
 
+    it("makes an array of a list, of the type that its items have in that call", function()
+      local function three(x, k) return pn.array { x[1], k, x[2] } end
+      local function two(k) return pn.array { k, k > 0 and 1 or 0.5 } end
+      local function same(f, ...)
+        local want, got = f(...), pn.compile(f)(...)
+        assert.same({ want:dtype(), want:totable() }, { got:dtype(), got:totable() })
+      end
+      same(three, noise(2), 1 << 62)
+      same(three, noise(1), 3)
+      same(three, pn.array { 4, 5 }, math.maxinteger)
+      same(three, pn.array { 4, 5 }, 2.0)
+      same(three, pn.array { true, false }, true)
+      same(two, 1)
+      same(two, -1)
+      tools.contains(select(2, pcall(pn.compile(three), noise(2), true)), "booleans")
+    end)
+
+    it("reverses any layout, to a value that sees no later write", function()
+      local function flip(x)
+        local before = (x:cumsum { dims = 1 } + 1):reverse()
+        local backwards = x:reverse()
+        x:assign(x + x:reverse() * 2)
+        return before + backwards - x
+      end
+      local g = pn.compile(flip)
+      for _, n in ipairs { 1, 7, 40000 } do
+        for k, x in ipairs(layouts(n)) do assert.is_true(pn.equal(flip(layouts(n)[k]), g(x))) end
+      end
+      assert.is_true(pn.equal(flip(noise(0)), g(noise(0))))
+      assert.is_true(pn.equal(flip(noise { 3, 4 }:transpose()), g(noise { 3, 4 }:transpose())))
+    end)
+
     it("finds an array's elements once for a whole loop", function()
       local function halve(start)
         local x = start:copy()

@@ -12,6 +12,7 @@
 
 #include "array/lower.h"
 #include "array/write.h"
+#include "ir/typed.h"
 
 enum {
   LONG_SIZE = 400, /* instructions, past which compiling takes noticeably longer */
@@ -142,10 +143,37 @@ static Weight weight_of(const Array *x) {
                   .pinned = holds_nothing(x->storage) ? 0 : (double)x->storage->count * width};
 }
 
-static int own_size(const Node *n) { return n->function ? n->function->count : 1; }
+/* Whether its operator may take anything from one instruction to hundreds. */
+static bool is_compound(const Node *n) {
+  if (n->op == OP_POW || n->op == OP_GAMMA) return true;
+  bool is_linear = n->op == OP_ADD || n->op == OP_SUB || op_info[n->op].rule == CONVERTING;
+  for (int k = 0; k < n->arity && !is_linear; k++)
+    if (is_complex(n->operands[k].array.type)) return true;
+  return false;
+}
 
-static Weight estimate(const Node *n) {
-  Weight w = {own_size(n), 0, 0, n->function ? n->function->traits.cost : op_cost(n->op), 0};
+/* This builds the operator in code that is thrown away. */
+static Weight weigh_operator(const Node *n) {
+  Ins room[TYPED_ROOM];
+  Code code = {room, 0, TYPED_ROOM, false};
+  int inputs[3 * 2], results[2], count = 0;
+  for (int k = 0; k < n->arity; k++) {
+    const Type *type = n->operands[k].array.type;
+    for (int j = 0; j < type->width; j++, count++)
+      inputs[count] = code_form(&code, OP_INPUT, type->scalars[j], count, 0, 0);
+  }
+  node_operate(&code, n, n->storage->type, inputs, results);
+  return (Weight){.size = code.count - count, .cost = code_traits(room, code.count).cost};
+}
+
+/* Of a node, without its operands. */
+static Weight own_weight(const Node *n) {
+  if (n->function) return (Weight){.size = n->function->count, .cost = n->function->traits.cost};
+  return is_compound(n) ? weigh_operator(n) : (Weight){.size = 1, .cost = op_cost(n->op)};
+}
+
+static Weight estimate(const Node *n, Weight own) {
+  Weight w = own;
   for (int k = 0; k < n->count; k++) {
     Weight part = weight_of(&n->operands[k].array);
     w.size += part.size;
@@ -159,10 +187,10 @@ static Weight estimate(const Node *n) {
 }
 
 /* The limits that a node passes, by what its operands bring. */
-static StorageUse find_excess(const Storage *storage) {
+static StorageUse find_excess(const Storage *storage, int own_size) {
   const Node *n = storage->node;
   const Weight *w = &n->weight;
-  int carried = w->size - own_size(n);
+  int carried = w->size - own_size;
   StorageUse use = {.overweight = carried > MAX_SIZE || w->streams > MAX_FUSED_STREAMS + n->count ||
                                   w->depth > MAX_DEPTH};
   use.lengthy = carried > LONG_SIZE || w->streams > LONG_STREAMS;
@@ -237,18 +265,19 @@ static bool admit_operand(Context *cx, const Storage *reader, int k, const Stora
 bool fusion_admit(Context *cx, const Array *x) {
   Node *n = x->storage->node;
   bool stored = false;
-  n->weight = estimate(n);
-  StorageUse use = find_excess(x->storage);
+  Weight own = own_weight(n);
+  n->weight = estimate(n, own);
+  StorageUse use = find_excess(x->storage, own.size);
   if ((use.overweight || use.lengthy || use.pinning) && !n->live) {
     if (!lower_weigh(cx, x, &n->weight)) return false;
-    use = find_excess(x->storage);
+    use = find_excess(x->storage, own.size);
   }
   for (int k = 0; k < n->count; k++) {
     if (!is_storable(n->operands[k].array.storage)) continue;
     if (!admit_operand(cx, x->storage, k, &use)) return false;
     stored |= !n->operands[k].array.storage->node;
   }
-  if (stored) n->weight = estimate(n);
+  if (stored) n->weight = estimate(n, own);
   if (!n->live || n->weight.depth <= MAX_DEPTH + MAX_DIMS)
     return n->weight.size <= MAX_CODE ||
            fail(cx, "the expression is too large; store a part of it with :copy()");

@@ -76,6 +76,7 @@ static bool runs_in_program(Translator *t, int slot, const char *name) {
   int count = t->top - slot - 1;
   if (!strcmp(name, "zeros") || !strcmp(name, "ones"))
     return own_zeros(t, slot, !strcmp(name, "ones"));
+  if (!strcmp(name, "array")) return count == 1 && statement_list(t, slot);
   if (!is_one_array(t, slot + 1) || !descriptor_kind(t->stack[slot + 1]).type) return false;
   if (!strcmp(name, "view")) return own_view(t, slot, index_view);
   if (!strcmp(name, "transpose")) return own_view(t, slot, index_transpose);
@@ -88,6 +89,7 @@ static bool runs_in_program(Translator *t, int slot, const char *name) {
   if (!strcmp(name, "reshape")) return own_view(t, slot, index_reshape);
   if (!strcmp(name, "matmul") && count == 2) return statement_multiply(t, slot);
   if (!strcmp(name, "copy") && count == 1) return statement_copy(t, slot, NULL);
+  if (!strcmp(name, "reverse") && count == 1) return statement_reverse(t, slot);
   if (!strcmp(name, "astype") && count == 2) return own_astype(t, slot);
   return reduction_call(t, slot, name);
 }

@@ -298,6 +298,18 @@ bool index_transpose(Translator *t, int array) {
   return true;
 }
 
+Value index_reversed(Translator *t, Value x) {
+  int rank = descriptor_kind(x).rank, offset = descriptor_part(t, x, ARRAY_OFFSET);
+  for (int d = 0; d < rank; d++)
+    offset = step(t, offset, emit_add(t, descriptor_size(t, x, d), -1),
+                  descriptor_part(t, x, ARRAY_STRIDES + d));
+  Value view = new_view(t, x, rank, offset);
+  for (int d = 0; d < rank; d++)
+    set_dimension(t, view, d, descriptor_size(t, x, d),
+                  emit_op(t, OP_SUB, emit_integer(t, 0), descriptor_part(t, x, ARRAY_STRIDES + d)));
+  return view;
+}
+
 int index_integers(Translator *t, int index, int *integers) {
   int top = t->top, count = 1;
   if (t->stack[index]->kinds == KIND(IS_INTEGER)) stack_push(t, t->stack[index]);

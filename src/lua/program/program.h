@@ -89,6 +89,9 @@ bool index_transpose(Translator *t, int array);
 bool index_reshape(Translator *t, int array);
 bool index_dropdims(Translator *t, int array);
 
+/* A view of a direct array with every dimension backwards, for a loop to read. */
+Value index_reversed(Translator *t, Value x);
+
 /* Reads a slot that is plainly an integer or a list of them, and gives their count; or else 0. */
 int index_integers(Translator *t, int index, int *integers);
 
@@ -114,6 +117,8 @@ bool statement_assign_masked(Translator *t);
 bool statement_copy(Translator *t, int slot, const Type *type);
 bool statement_zeros(Translator *t, int slot, const Type *type, int value);
 bool statement_multiply(Translator *t, int slot); /* and `matmul` */
+bool statement_reverse(Translator *t, int slot);  /* and `reverse` */
+bool statement_list(Translator *t, int slot);     /* and `array`, of a list of numbers */
 
 /* [vector, array of integers] -> [array], unless it returns false. */
 bool statement_gather(Translator *t);

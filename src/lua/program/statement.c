@@ -174,6 +174,62 @@ bool statement_zeros(Translator *t, int slot, const Type *type, int value) {
   return true;
 }
 
+bool statement_reverse(Translator *t, int slot) {
+  statement_apply(t, slot + 1);
+  statement_settle(t, slot);
+  Value x = t->stack[slot + 1];
+  if (!t->alive || !is_term(x)) return false;
+  ArrayKind kind = descriptor_kind(x);
+  Nest *n = nest_over(t, x);
+  Shortcut s = store_if_small(t, n, index_reversed(t, x), kind, false);
+  shortcut_end_array(t, &s, REQUEST_CALL, slot, kind, n->sizes);
+  return true;
+}
+
+/* Item `k`, from 0, of the list that is the argument of the call in a slot. */
+static Value item_of(Translator *t, int slot, int k) {
+  return object_field(t, t->stack[slot + 1]->cases, (Key){KEY_INTEGER, k + 1});
+}
+
+static void give_items(Translator *t, int slot, int count, const Type *type) {
+  ArrayKind kind = {type, 1, .direct = true};
+  int size = emit_integer(t, count), start, owner = request_array(t, kind, &size, YES, &start);
+  for (int k = 0; k < count; k++) {
+    int element;
+    stack_push(t, value_only(t, item_of(t, slot, k), NUMBERS));
+    tuple_pack(t, t->top - 1, type, &element, "store");
+    t->top--;
+    emit_form(t, OP_STORE, type->scalars[0], type->scalars[0], emit_add(t, start, k), element);
+  }
+  stack_give(t, slot, descriptor_fresh(t, kind, &size));
+  descriptor_own(t, t->stack[slot], owner);
+}
+
+/* The library takes the list if an item turns out to be no number, or the array of another type. */
+bool statement_list(Translator *t, int slot) {
+  statement_settle(t, t->top);
+  Value list = t->stack[slot + 1];
+  if (!t->alive || !t->reads.on_cpu || list->count > 1 || list->cases[0].kind != IS_VIRTUAL ||
+      list->cases[0].class->form != FORM_TABLE)
+    return false;
+  int count = t->objects[list->cases[0].id]->count, numbers = YES, floats = NO;
+  for (int k = 0; k < count; k++) {
+    numbers = logic_and(t, numbers, value_is(t, item_of(t, slot, k), NUMBERS));
+    floats = logic_or(t, floats, value_is(t, item_of(t, slot, k), KIND(IS_FLOAT)));
+  }
+  if (count == 0 || count > MAX_TERMS || numbers == NO) return false;
+  Label done = {0};
+  Edge *other = fork_statement(t, slot, floats == NO ? numbers : logic_and(t, numbers, floats));
+  if (t->alive) give_items(t, slot, count, type_of(floats == NO ? I64 : F64));
+  if (path_switch(t, &done, other)) {
+    request_send(t, REQUEST_CALL, slot, 1);
+    if (t->alive) descriptor_know_packed(t, t->stack[slot]);
+  }
+  path_arrive(t, &done);
+  t->top = slot + 1;
+  return true;
+}
+
 /* The library deals with an index that is out of range. */
 bool statement_gather(Translator *t) {
   int array = t->top - 2;

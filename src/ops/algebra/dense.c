@@ -13,8 +13,9 @@
 #include "ops/algebra/batch.h"
 #include "ops/algebra/routines.h"
 
-/* In rows times columns times the shorter of the two, which the work follows. */
-enum { SMALL = 1 << 18, GRAIN = 1 << 12 };
+/* In rows times columns times the shorter of the two, which the work follows. The BLAS's threads
+   only slow a small problem; many right sides repay them sooner than a factorisation does. */
+enum { SMALL = 1 << 23, SMALL_WITH_SIDES = 1 << 18, GRAIN = 1 << 12 };
 
 static const char *const step_names[PROBLEMS] = {"solve",    "solve", "solve", "solve", "det", "lu",
                                                  "cholesky", "qr",    "eigh",  "eig",   "svd"};
@@ -127,7 +128,7 @@ static bool run_batch(Factoring *f) {
   const LapackCall *c = &f->call;
   const char *name = step_names[c->problem];
   int64_t work = min64(c->rows, c->columns) * c->rows * max64(c->columns, c->right_sides);
-  bool small = work <= SMALL;
+  bool small = work <= (2 * c->right_sides >= c->rows ? SMALL_WITH_SIDES : SMALL);
   int64_t grain = ceil_div(GRAIN, work);
   int64_t solvers = small ? min64(cx->settings.threads, ceil_div(f->matrices, grain)) : 1;
   if (!blas_threads_reserve(cx, (int)solvers) || !lapack_load(cx) || !make_solvers(f, solvers))

@@ -34,7 +34,24 @@ static int is_negative_zero(Builder *s, int a) {
                      : code_int(s->code, BOOL, false);
 }
 
+/* An unsigned integer that orders as the float does. */
+static int order_key(Builder *s, int a) {
+  Scalar t = code_type(s->code, a) == F32 ? U32 : U64;
+  int top = 8 * scalar_size(t) - 1, bits = code_op(s->code, OP_TO_BITS, t, a, 0, 0);
+  int sign = build_op(s, OP_SHR, bits, code_int(s->code, I64, top));
+  int flips = build_op(s, OP_OR, arith_unary(s->code, OP_NEG, sign),
+                       code_const(s->code, t, (Word){.u = (uint64_t)1 << top}));
+  int last = arith_unary(s->code, OP_NEG, arith_convert(s->code, is_nan(s, a), t));
+  return build_op(s, OP_OR, build_op(s, OP_XOR, bits, flips), last);
+}
+
+/* A compiler makes branches of several tests, which a search cannot predict. So floats of one type
+   take a single test. */
 static int is_less(Builder *s, int a, int b) {
+  if (is_float(code_type(s->code, a)) && code_type(s->code, a) == code_type(s->code, b)) {
+    int key = order_key(s, a);
+    return build_op(s, OP_LT, key, order_key(s, b));
+  }
   int less = build_op(s, OP_LT, a, b);
   if (!is_float(code_type(s->code, a)) && !is_float(code_type(s->code, b))) return less;
   int a_signed = is_negative_zero(s, a), a_nan = is_nan(s, a);

@@ -109,6 +109,30 @@ each(function(pn, setting)
       tools.contains(pn.explain(y), "reads it again later")
     end)
 
+    it("leaves a small state that began as a range living nowhere, until it meets an array", function()
+      local u, want = pn.range(0, 99) / 4, {}
+      for _ = 1, 50 do u = (u * 0.5 + 1):floor() + u end
+      for i = 1, 100 do
+        want[i] = (i - 1) / 4
+        for _ = 1, 50 do want[i] = (want[i] * 0.5 + 1) // 1 + want[i] end
+      end
+      assert.is_nil(u:device())
+      assert.is_nil((u * 2):device())
+      assert.equal(setting.device, (u * 2 + random(100, 1)):device())
+      assert.equal(setting.device, u:abs { device = setting.device }:device())
+      assert.same(want, u:totable())
+    end)
+
+    if not setting.gpu and setting.jit == "never" then
+      it("needs no kernel for the steps of such a state on the CPU", function()
+        at_most(2, warm(function()
+          local u = pn.range(100) / 4
+          for _ = 1, 200 do u = u + 0.01 * u:sin() * u end
+          return u
+        end).launches)
+      end)
+    end
+
     it("computes each step of a loop's state once, in variables or in a table", function()
       local x, v, state = random(N, 1), random(N, 2), { x = random(N, 1), v = random(N, 2) }
       at_most(21, pn.profile(function()

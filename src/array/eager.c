@@ -95,10 +95,21 @@ static bool is_at_hand(const Array *x) {
   return s && s->device && is_cpu(s->device) && array_is_plain(x) && !is_tuple(x->type);
 }
 
-bool eager_suits(const Context *cx, const Array *x) {
-  if (!is_at_hand(x) || cx->settings.fusion == FUSE_EVERYTHING) return false;
+/* What lives nowhere will do only if a kernel would have computed with it on the CPU too. */
+static bool is_readable(const Context *cx, const Array *x) {
+  if (x->storage->device) return is_at_hand(x);
+  return array_is_plain(x) && !is_tuple(x->type) && is_cpu(x->storage->buffer->device) &&
+         device_default_is_cpu(cx);
+}
+
+bool eager_takes(const Context *cx, const Array *x) {
+  if (!x->storage || !is_readable(cx, x) || cx->settings.fusion == FUSE_EVERYTHING) return false;
   int64_t count = array_count(x);
   return count > 0 && count <= MAX_EAGER;
+}
+
+bool eager_suits(const Context *cx, const Array *x) {
+  return eager_takes(cx, x) && x->storage->device;
 }
 
 bool eager_gather(Context *cx, const Array *x, const Array *indices, Array **y) {
@@ -145,6 +156,7 @@ static bool is_one_instruction(Op op, Scalar t) {
 /* The operands of an operator, as far as they are ready for it. */
 typedef struct Eager {
   const Array *model; /* one that has the result's shape */
+  Device *device;     /* where the result lives, or NULL */
   int64_t count;
   const Array *operands[2];
   const void *lanes[2]; /* NULL for one that has to be gathered */
@@ -156,13 +168,14 @@ static bool broadcasts_to(const Shape *s, const Shape *to) {
   return s->rank <= to->rank;
 }
 
-static bool add_operand(Eager *e, int k, const Array *x) {
+static bool add_operand(const Context *cx, Eager *e, int k, const Array *x) {
   const Array *model = e->model;
   e->operands[k] = x;
   e->lanes[k] = NULL;
   if (x->type != model->type) return false;
   if (!x->storage) return true;
-  if (!array_is_plain(x) || x->storage->device != model->storage->device) return false;
+  if (x != model && !is_readable(cx, x)) return false;
+  if (x->storage->device) e->device = x->storage->device;
   bool fills = x == model || shape_equal(&x->shape, &model->shape);
   if (fills && layout_is_dense(&x->shape, &x->layout)) {
     e->lanes[k] = array_memory(x, 0);
@@ -191,7 +204,7 @@ static void gather(const Eager *e, const Array *x, void *lanes) {
 static bool is_spare(const Eager *e, int k) {
   const Storage *s = e->operands[k]->storage;
   return e->lanes[k] && s->expiring && s->refs == 1 && !s->loan && s->count == e->count &&
-         s->type == e->model->type && !e->operands[k]->readonly;
+         s->type == e->model->type && s->device == e->device && !e->operands[k]->readonly;
 }
 
 /* A square is a product, as it is in a kernel. */
@@ -217,14 +230,15 @@ bool eager_apply(Context *cx, Op op, const Array *const *operands, Array **y) {
   }
   Eager e;
   e.model = find_model(a, b);
-  const Storage *s = e.model->storage;
-  if (!eager_suits(cx, e.model)) return false;
+  e.device = cx->hints.device;
+  if (!eager_takes(cx, e.model)) return false;
   Scalar t = array_scalar(e.model);
   e.count = array_count(e.model);
-  if (!is_one_instruction(op, t) || !add_operand(&e, 0, a) || !add_operand(&e, 1, b)) return false;
+  if (!is_one_instruction(op, t) || !add_operand(cx, &e, 0, a) || !add_operand(cx, &e, 1, b))
+    return false;
   int spare = is_spare(&e, 0) ? 0 : is_spare(&e, 1) ? 1 : -1;
   *y = spare >= 0 ? array_temp(cx, e.operands[spare])
-                  : array_new(cx, s->device, e.model->type, &e.model->shape);
+                  : array_new(cx, e.device, e.model->type, &e.model->shape);
   if (!*y) return true;
   _Alignas(64) Word room[2][MAX_EAGER];
   for (int k = 0; k < arity; k++) {

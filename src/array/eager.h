@@ -7,6 +7,9 @@
 /* Whether `x` is a few scalars that are stored on the CPU. */
 bool eager_suits(const Context *cx, const Array *x);
 
+/* The same for an operand, which may also live nowhere. */
+bool eager_takes(const Context *cx, const Array *x);
+
 /* An operator on typed operands, if they suit this. Otherwise it gives false. `*y` may take the
    buffer of an expiring operand, and is NULL after a failure. */
 bool eager_apply(Context *cx, Op op, const Array *const *operands, Array **y);

@@ -28,28 +28,32 @@ static bool is_lasting(const Storage *s) {
          (n->outlook.carried || (n->weight.streams == 0 && n->outlook.reads > 0));
 }
 
+static bool is_for_cpu(const Context *cx, const Storage *s) {
+  return s->device ? is_cpu(s->device) : device_default_is_cpu(cx);
+}
+
 bool tiny_prepare(Context *cx, const Array *const *operands, int count) {
   for (int k = 0; k < count; k++) {
     Storage *s = operands[k]->storage;
-    if (s && is_lasting(s) && s->device && is_cpu(s->device) && is_allowed(cx) &&
-        !fusion_store(cx, s, s->device, "it is tiny"))
+    if (s && is_lasting(s) && is_for_cpu(cx, s) && is_allowed(cx) &&
+        !fusion_store(cx, s, device_cpu(cx), "it is tiny"))
       return false;
   }
   return true;
 }
 
-/* The device of the result, if every operand is a number or is stored on the CPU. */
-static Device *find_shape(Context *cx, const Array *const *operands, int arity, Shape *shape) {
-  Device *device = NULL;
+/* Fails unless some operands are stored on the CPU, and the rest are numbers. */
+static bool find_shape(Context *cx, const Array *const *operands, int arity, Shape *shape) {
+  bool has_array = false;
   shape->rank = 0;
   for (int k = 0; k < arity; k++) {
     const Array *x = operands[k];
-    if (is_tuple(x->type)) return NULL;
+    if (is_tuple(x->type)) return false;
     if (!x->storage) continue;
-    if (!eager_suits(cx, x) || !shape_broadcast(cx, shape, &x->shape)) return NULL;
-    device = x->storage->device;
+    if (!eager_takes(cx, x) || !shape_broadcast(cx, shape, &x->shape)) return false;
+    has_array = true;
   }
-  return shape_count(shape) <= MAX_TINY ? device : NULL;
+  return has_array && shape_count(shape) <= MAX_TINY;
 }
 
 /* The first instructions are the operands. Gives the result's, or -1. */
@@ -97,8 +101,11 @@ static void run(const Code *code, const Array *const *operands, int out, const A
 
 bool tiny_apply(Context *cx, Op op, const Array *const *operands, const Type *result, Array **y) {
   Shape shape;
-  Device *device = find_shape(cx, operands, op_info[op].arity, &shape);
-  if (!device || is_tuple(result) || !is_allowed(cx)) return false;
+  Device *device;
+  int arity = op_info[op].arity;
+  if (!find_shape(cx, operands, arity, &shape) || is_tuple(result) || !is_allowed(cx) ||
+      !arrays_device(cx, operands, arity, &device))
+    return false;
   Ins room[TYPED_ROOM];
   Code code = {room, 0, TYPED_ROOM, false};
   int out = build(&code, op, operands, result);

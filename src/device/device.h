@@ -50,6 +50,9 @@ Device *device_find(Context *cx, const char *name);
 Device *device_default(Context *cx);
 void device_use(Context *cx, Device *d, const char *name);
 
+/* It opens no device, so it is false until the default has been found. */
+bool device_default_is_cpu(const Context *cx);
+
 /* From now on a name with no number, even one that chose the default, stands for this one of the
    like GPUs, counting round from 0. */
 void device_take_turn(Context *cx, int turn);

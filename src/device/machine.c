@@ -192,6 +192,10 @@ Device *device_default(Context *cx) {
   return m->preferred ? m->preferred : fail_null(cx, "PERILUNE_DEVICE: %s", cx->message);
 }
 
+bool device_default_is_cpu(const Context *cx) {
+  return cx->limits.no_devices || cx->machine->preferred == &cx->machine->cpu;
+}
+
 void device_use(Context *cx, Device *d, const char *name) {
   cx->machine->preferred = d;
   snprintf(cx->machine->wish, sizeof cx->machine->wish, "%s", name);

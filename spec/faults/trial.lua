@@ -3,6 +3,10 @@
 local source, folder, kind, first, last = ...
 local faults = _G.faults
 
+-- Lua makes the metatable of long string buffers at their first use, and if memory fails it midway,
+-- none ever works again. That is no fault of the engine's, so it is made here.
+assert(("x"):rep(1 << 16))
+
 local pn = not source:find "require" and require "perilune"
 local env = setmetatable({ pn = pn, folder = folder }, { __index = _G })
 

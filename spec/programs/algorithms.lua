@@ -174,7 +174,9 @@ end
 
 function pn.scatter(x, index, v, op)
   assert(x.set and type(x.type) == "string" and x.type ~= "bool")
-  local data, updates = pn.totable(x), arrays.admit(v, x.type, index.sizes)
+  local given = pn.isarray(v) and v.type or scalars.type_of(v)
+  local picks = (op == "min" or op == "max") and scalars.is_integer(given) and scalars.is_integer(x.type)
+  local data, updates = pn.totable(x), arrays.admit(v, picks and given or x.type, index.sizes)
   local combine = scalars.operator(op, x.type)
   if op == "+" then check_exact(data, x.type) check_exact(updates, x.type) end
   for k, i in ipairs(pn.totable(index)) do data[i] = combine(assert(data[i]), updates[k]) end
@@ -207,12 +209,7 @@ function pn.cat(parts, options)
   for _, x in ipairs(parts) do
     local shape = list(#sizes, function(d) return x.sizes[d] or 1 end)
     local places = arrays.walk(sizes, shape, function(d, j) return d == along and j + offset or j end)
-    for i, place in ipairs(places) do
-      data[place] = convert(x.get(i), t)
-      if x.type ~= t and x.type ~= "bool" and not scalars.is_float(t) then -- it must not wrap
-        assert(data[place] == x.get(i) and (t ~= "u64" or data[place] >= 0))
-      end
-    end
+    for i, place in ipairs(places) do data[place] = scalars.pick(x.get(i), t) end
     offset = offset + shape[along]
   end
   return arrays.stored(sizes, t, data)

@@ -110,8 +110,8 @@ function pn.where(mask, a, b, options)
   local t = promote(a, b)
   assert(mask.type == "bool" and t ~= "bool")
   return apply({ mask, a, b }, t, function(m, p, q)
-    if m then return convert(p, t) end
-    return convert(q, t)
+    if m then return scalars.pick(p, t) end
+    return scalars.pick(q, t)
   end, options)
 end
 

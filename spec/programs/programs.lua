@@ -173,9 +173,10 @@ end
 
 -- A line that has lost its inputs goes too.
 local function without(lines, skipped)
-  local kept, variables = {}, environment(reference)
-  for k, line in ipairs(lines) do
-    if k ~= skipped and run_line(line, variables) then kept[#kept + 1] = line end
+  local kept, variables = { table.unpack(lines) }, environment(reference)
+  table.remove(kept, skipped)
+  for k, line in ipairs(kept) do
+    if not run_line(line, variables) then return without(kept, k) end
   end
   return kept, variables
 end

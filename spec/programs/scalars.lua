@@ -79,9 +79,19 @@ local ARITHMETIC = {
   ["max"] = greatest,
 }
 
---- The operator `name` on two elements, which are first converted to the type of the result.
+--- An element that is only picked or moved must not wrap.
+function scalars.pick(v, t)
+  assert(math.type(v) ~= "integer" or scalars.fits(v, t))
+  return convert(v, t)
+end
+
+--- The operator `name` on two elements. They are first converted to the type of the result, unless it
+--- picks one of two integers.
 function scalars.operator(name, t)
   local f = ARITHMETIC[name]
+  if BITS[t] and (name == "min" or name == "max") then
+    return function(a, b) return scalars.pick(f(number(a), number(b)), t) end
+  end
   return function(a, b) return convert(f(number(convert(a, t)), number(convert(b, t)), t), t) end
 end
 

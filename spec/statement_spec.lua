@@ -139,6 +139,14 @@ each(function(pn, setting)
       tools.contains(select(2, pcall(pn.compile(three), noise(2), true)), "booleans")
     end)
 
+    it("refuses a list with a hole, whichever length Lua finds for it", function()
+      local function gapped(x) return pn.array { 1, x[3], 2 } end
+      assert.is_false(pcall(gapped, noise(2)))
+      assert.is_false(pcall(pn.compile(gapped), noise(2)))
+      tools.raises(function() pn.array { 1, [9] = 2 } end, "entry 2 is nil, but entry 9 is not")
+      tools.raises(function() pn.array({ { 1 }, { 2, [9] = 3 } }, { dtype = "f32" }) end, "has a hole")
+    end)
+
     it("reverses any layout, to a value that sees no later write", function()
       local function flip(x)
         local before = (x:cumsum { dims = 1 } + 1):reverse()

@@ -102,6 +102,16 @@ static void take_element(Rows *r, int64_t at) {
   }
 }
 
+/* The length of a list with a hole may stop short of its last entries, which would be lost. */
+static void check_no_hole(Frame *f, int64_t length) {
+  for (lua_pushnil(f->L); lua_next(f->L, -2); lua_pop(f->L, 1)) {
+    frame_check(f, watch_check(f->cx));
+    if (lua_isinteger(f->L, -2) && lua_tointeger(f->L, -2) > length)
+      frame_error(f, "the table has a hole: entry %" PRId64 " is nil, but entry %" PRId64 " is not",
+                  length + 1, (int64_t)lua_tointeger(f->L, -2));
+  }
+}
+
 static void take_rows(Rows *r, int d, int64_t at) {
   lua_State *L = r->f->L;
   if (d == r->shape.rank) {
@@ -113,6 +123,7 @@ static void take_rows(Rows *r, int d, int64_t at) {
     frame_error(r->f, "the table is ragged: at depth %d every entry must be a list of %" PRId64,
                 d + 1, n);
   if (n == 0) check_list(r->f, -1, "the table");
+  else if (r->type) check_no_hole(r->f, n);
   for (int64_t i = 0; i < n; i++) {
     frame_check(r->f, watch_check(r->f->cx));
     lua_rawgeti(L, -1, i + 1);

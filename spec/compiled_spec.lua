@@ -18,11 +18,7 @@ local function count_calls(f, ...)
 end
 
 each(function(pn, setting)
-  -- `script(compile)` must give the same, whether or not `compile` does anything.
-  local function agrees(script)
-    local want = snapshot.take(pn, { script(function(f) return f end) })
-    exactly(want, snapshot.take(pn, { script(pn.compile) }))
-  end
+  local agrees = snapshot.checker(pn)
 
   if setting.jit == "never" then
     it("with jit off, a program is its function, which may do anything", function()

@@ -13,11 +13,7 @@ local function halves(count) return list(count, function(i) return i / 2 end) en
 each(function(pn, setting)
   if setting.name ~= "always" then return end
 
-  -- `script(compile)` must give the same, whether or not `compile` does anything.
-  local function agrees(script)
-    local want = snapshot.take(pn, { script(function(f) return f end) })
-    assert.is_false(snapshot.difference(want, snapshot.take(pn, { script(pn.compile) })))
-  end
+  local agrees = snapshot.checker(pn)
 
   -- The IR of the first loop that keeps no check.
   local function fast_loop(f, ...)

@@ -46,4 +46,13 @@ function snapshot.difference(want, got)
   return false
 end
 
+--- Gives a check that `script(compile)` gives the same, whether or not `compile` does anything.
+function snapshot.checker(pn)
+  return function(script)
+    local want = snapshot.take(pn, { script(function(f) return f end) })
+    local found = snapshot.difference(want, snapshot.take(pn, { script(pn.compile) }))
+    if found then error("the result" .. found, 2) end
+  end
+end
+
 return snapshot

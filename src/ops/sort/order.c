@@ -37,7 +37,7 @@ static int is_negative_zero(Builder *s, int a) {
 /* An unsigned integer that orders as the float does. */
 static int order_key(Builder *s, int a) {
   Scalar t = code_type(s->code, a) == F32 ? U32 : U64;
-  int top = 8 * scalar_size(t) - 1, bits = code_op(s->code, OP_TO_BITS, t, a, 0, 0);
+  int top = 8 * scalar_size(t) - 1, bits = arith_reinterpret(s->code, a, t);
   int sign = build_op(s, OP_SHR, bits, code_int(s->code, I64, top));
   int flips = build_op(s, OP_OR, arith_unary(s->code, OP_NEG, sign),
                        code_const(s->code, t, (Word){.u = (uint64_t)1 << top}));
